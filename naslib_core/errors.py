@@ -11,6 +11,16 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import pydantic
 
+__all__ = [
+    "InputError",
+    "MissingDataError",
+    "did_you_mean",
+    "explain",
+    "import_extra",
+    "missing_extra",
+    "quoted",
+]
+
 
 class InputError(ValueError):
     """A wrong call or input. The message names the value, the rule and the remedy."""

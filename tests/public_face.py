@@ -19,7 +19,12 @@ from naslib_core.study.study_file import StudyFile
 
 MODULES = (
     "naslib_core",
+    "naslib_core.benchmark.trainer",
+    "naslib_core.data",
+    "naslib_core.errors",
     "naslib_core.testing",
+    "naslib_core.typing",
+    "naslib_core.space",
     "naslib_core.space.encodings",
     "naslib_benchmarks.surrogate",
     "naslib_torch",
@@ -45,6 +50,7 @@ INTERNAL = {
     "Problem": "unbilled",
     "Recording": "arrays take read read_test whole_seconds noise typical_seconds",
     "StackedCells": "skeleton",
+    "RowSpace": "known_row",
     "Surrogate": "arrays",
     "Task": "blank dims normalised require_spatial",
     "Table": "measures_of open_pipeline seconds_of trainer_factory",
@@ -117,7 +123,9 @@ def public_face():
     lines = [*_command("naslib", typer.main.get_command(build())), *_registered(), *_frames()]
     for name in MODULES:
         module = importlib.import_module(name)
-        lines += [x for n in module.__all__ for x in _thing(f"{name}.{n}", getattr(module, n))]
+        for n in module.__all__:
+            listed = module is not nas and n in nas.__all__  # its members stand there
+            lines += [f"{name}.{n}"] if listed else _thing(f"{name}.{n}", getattr(module, n))
     for module, _, name in (reference.partition(":") for reference in FURTHER):
         lines += _thing(f"{module}.{name}", getattr(importlib.import_module(module), name))
     for hook in ("naslib_register", "naslib_run_finished"):

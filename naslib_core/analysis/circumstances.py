@@ -94,7 +94,7 @@ def tunings(manifest: Manifest) -> list[Tuned]:
         by_authors = tuple(dict.fromkeys(b for p in method.with_inner() for b in p.tuned_on))
         names = {*by_authors, *(name for record in records for name in record.benchmarks)}
         prints = {fingerprint for record in records for fingerprint in record.fingerprints}
-        ran_on = {p.benchmark for p in manifest.pairings if p.method == method.label}
+        ran_on = {p.benchmark for p in manifest.experiments if p.method == method.label}
         overlap = tuple(
             b.name
             for b in manifest.benchmarks

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from naslib_core.analysis.statistics import Floats, Paired, exact_mean, paired
+from naslib_core.analysis.statistics import Paired, exact_mean, paired
+from naslib_core.typing import Floats
 
 if TYPE_CHECKING:
     import pandas as pd

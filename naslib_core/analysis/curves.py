@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from naslib_core.analysis import statistics
 from naslib_core.analysis.contest import Contest
-from naslib_core.analysis.statistics import Floats
 from naslib_core.store.frames import StoredStudy, unnest
 from naslib_core.store.manifest import Protocol
+from naslib_core.typing import Floats
 
 VARIANTS = ("identification", "automl")
 BAND_RESAMPLES = 600
@@ -30,14 +30,14 @@ Incumbents = Mapping[str, NDArray[Any]]
 def read_incumbents(study: StoredStudy, contest: Contest) -> dict[str, Incumbents]:
     """Return the numeric columns of each method's incumbents, without those of failed runs."""
     found: dict[str, Incumbents] = {}
-    for pairing in study.pairings(benchmark=contest.name):
-        if entry := contest.entries.get(pairing.method):
-            table = unnest(study.read(pairing, ["incumbents"]), "incumbents")
+    for experiment in study.experiments(benchmark=contest.name):
+        if entry := contest.entries.get(experiment.method):
+            table = unnest(study.read(experiment, ["incumbents"]), "incumbents")
             run = np.searchsorted(entry.seeds, table["seed"].to_numpy())
             kept = ~entry.failed[run]
             names = [name for name in table.column_names if name != "architecture"]
             columns = {"run": run} | {name: table[name].to_numpy() for name in names}
-            found[pairing.method] = {name: column[kept] for name, column in columns.items()}
+            found[experiment.method] = {name: column[kept] for name, column in columns.items()}
     return found
 
 

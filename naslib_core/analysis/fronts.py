@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from naslib_core.analysis.contest import Contest, Entry
-from naslib_core.analysis.statistics import Floats
 from naslib_core.store.frames import StoredStudy
+from naslib_core.typing import Floats
 
 
 def hypervolume(points: Floats, reference: Floats) -> float:

@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 
 from naslib_core.benchmark import Benchmark, Query, Schedule, Table
 from naslib_core.space import Architecture
-
-Floats = NDArray[np.float64]
+from naslib_core.typing import Floats
 
 SAMPLED = 3_000
 _DRAWS = 3

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from naslib_core.analysis.population import Floats, Population
+from naslib_core.analysis.population import Population
 from naslib_core.benchmark import Benchmark
 from naslib_core.space import Architecture
+from naslib_core.typing import Floats
 
 BUDGETS = (1, 3, 10, 30, 100, 300, 1_000, 3_000, 10_000)
 MOST_INSPECTED = 30_000

@@ -9,7 +9,7 @@ import numpy as np
 
 from naslib_core.analysis import statistics
 from naslib_core.analysis.curves import BAND_RESAMPLES, Trajectories
-from naslib_core.analysis.statistics import Floats
+from naslib_core.typing import Floats
 
 _MOST_COSTS = 256
 _ROUNDING = 1e-12

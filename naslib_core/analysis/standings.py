@@ -12,8 +12,9 @@ import pandas as pd
 
 from naslib_core.analysis import statistics
 from naslib_core.analysis.contest import Contest
-from naslib_core.analysis.statistics import ALPHA, Floats
+from naslib_core.analysis.statistics import ALPHA
 from naslib_core.store.shard import COSTS
+from naslib_core.typing import Floats
 
 _SUMMARY = (
     *("benchmark", "method", "split", "runs", "failed", "rank", "mean", "std", "low", "high"),

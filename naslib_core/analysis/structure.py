@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from naslib_core.space import Choice, Graph, GraphSpace, Op, Space
-from naslib_core.space.choice import as_op
 
 SAMPLED = 300
 
@@ -76,7 +75,7 @@ def shape_of(graph: Graph) -> tuple[int, int, float]:
     import networkx as nx
 
     def op(found: object) -> Op:
-        return Op("", identity=True) if found is None else as_op(found)
+        return Op("", identity=True) if found is None else Op.of(found)
 
     inputs = graph.graph.get("inputs") or [n for n in graph if not graph.in_degree(n)]
     outputs = graph.graph.get("outputs") or [n for n in graph if not graph.out_degree(n)]

@@ -129,8 +129,8 @@ class Analysis:
 
     def weights(self, contest: Contest, method: str, seed: int) -> pd.DataFrame | None:
         """Return the architecture weights of one run, if it reported any."""
-        (pairing,) = self.study.pairings(method, contest.name)
-        table = unnest(self.study.read(pairing, ["weights"], seed), "weights")
+        (experiment,) = self.study.experiments(method, contest.name)
+        table = unnest(self.study.read(experiment, ["weights"], seed), "weights")
         return table.to_pandas(use_threads=False) if len(table) else None
 
     def speedups(self, axis: str, rival: str | None) -> pd.DataFrame:

@@ -3,15 +3,16 @@
 from naslib_core.benchmark.base import (
     Benchmark,
     Card,
-    Metric,
     Outcome,
     Query,
     Schedule,
     Score,
     fingerprint_of,
 )
-from naslib_core.benchmark.problem import Budget, Meter, Problem
+from naslib_core.benchmark.metric import Metric
+from naslib_core.benchmark.problem import Budget, Problem
 from naslib_core.benchmark.table import Recording, Table
+from naslib_core.benchmark.trainer import Meter
 
 __all__ = [
     "Benchmark",

@@ -5,41 +5,23 @@ from __future__ import annotations
 import hashlib
 import json
 import math
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from naslib_core.benchmark.metric import Metric
+from naslib_core.benchmark.trainer import TrainerFactory
 from naslib_core.errors import InputError
 from naslib_core.space import Architecture, Space
 
-if TYPE_CHECKING:
-    from naslib_core.benchmark.problem import Meter
-    from naslib_core.benchmark.trainer import Trainer
-
 NO_MEASURES: Mapping[str, float] = MappingProxyType({})
 
-LOWER_IS_BETTER = re.compile(
-    r"(?i)(?<![a-z])(loss|err|error|r?mse|mae|nll|ppl|perplexity)(?![a-z])"
-)
-"""Finds the names of results that nobody means to maximise."""
 
 Measurer = Callable[[Architecture], Mapping[str, float]]
-TrainerFactory = Callable[["Meter", int], "Trainer"]
-
-
-@dataclass(frozen=True)
-class Metric:
-    """What a benchmark's values mean."""
-
-    name: str
-    _: KW_ONLY
-    unit: str = ""
-    maximize: bool = True
 
 
 @dataclass(frozen=True)

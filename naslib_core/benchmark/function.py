@@ -13,16 +13,15 @@ from typing import SupportsFloat
 import numpy as np
 
 from naslib_core.benchmark.base import (
-    LOWER_IS_BETTER,
     Benchmark,
     Card,
-    Metric,
     Outcome,
     Query,
     Schedule,
     Score,
     fingerprint_of,
 )
+from naslib_core.benchmark.metric import LOWER_IS_BETTER, Metric
 from naslib_core.errors import InputError, one_line, quoted
 from naslib_core.space import Architecture, Space
 

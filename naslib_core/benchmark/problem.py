@@ -8,14 +8,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from naslib_core.benchmark.base import NO_MEASURES, Measurer, Metric
+from naslib_core.benchmark.base import NO_MEASURES, Measurer
+from naslib_core.benchmark.metric import Metric
+from naslib_core.benchmark.trainer import Meter, Trainer
 from naslib_core.errors import InputError
 from naslib_core.space import Architecture, Space
 
 if TYPE_CHECKING:
     import numpy as np
-
-    from naslib_core.benchmark.trainer import Trainer
 
 AXES = ("evaluations", "train_seconds", "elapsed_seconds")
 
@@ -60,29 +60,6 @@ class Budget:
     def __str__(self) -> str:
         unit = self.axis.replace("_", " ")
         return f"{self.limit:,.12g} {unit.removesuffix('s') if self.limit == 1 else unit}"
-
-
-class Meter:
-    """A run's account: the trainer books work here, and the harness collects it."""
-
-    __slots__ = ("evaluations", "seconds", "spent", "wall")
-
-    def __init__(self) -> None:
-        self.evaluations = 0.0
-        self.seconds = 0.0
-        self.wall = 0.0
-        self.spent = 0.0
-
-    def book(self, evaluations: float, seconds: float, *, wall: float | None = None) -> None:
-        """Add work, as a share of an average full training's multiply-adds, and its duration.
-
-        Where ``seconds`` is CPU time, ``wall`` keeps the wait for a core out of the overhead.
-        """
-        if not (0 <= evaluations < math.inf and 0 <= seconds < math.inf):
-            raise ValueError(f"cannot book {evaluations} evaluations in {seconds} seconds")
-        self.evaluations += evaluations
-        self.seconds += seconds
-        self.wall += seconds if wall is None else wall
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

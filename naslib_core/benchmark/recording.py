@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 
 from naslib_core.benchmark.base import Schedule
 from naslib_core.errors import InputError
-
-Floats = NDArray[np.floating[Any]]
+from naslib_core.typing import Floats
 
 
 class Recording:

@@ -15,17 +15,18 @@ from naslib_core.benchmark.base import (
     Benchmark,
     Card,
     Measurer,
-    Metric,
     Outcome,
     Query,
     Score,
-    TrainerFactory,
     fingerprint_of,
 )
-from naslib_core.benchmark.recording import Floats, Recording
+from naslib_core.benchmark.metric import Metric
+from naslib_core.benchmark.recording import Recording
+from naslib_core.benchmark.trainer import TrainerFactory
 from naslib_core.errors import InputError
 from naslib_core.space import Architecture, RowSpace, Space
 from naslib_core.space.rows import Packed, pack, sort_keys
+from naslib_core.typing import Floats
 
 __all__ = ["Recording", "Table"]
 

@@ -6,18 +6,56 @@ books its multiply-adds and its duration on the run's ``Meter``.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
-from naslib_core.benchmark.base import Metric
+from naslib_core.benchmark.metric import Metric
 from naslib_core.space import Architecture
-from naslib_core.space.relaxation import Floats, Relaxation
+from naslib_core.space.relaxation import Relaxation
+from naslib_core.typing import Floats
+
+__all__ = [
+    "Curvature",
+    "Gradients",
+    "Lookahead",
+    "Meter",
+    "Proxy",
+    "Subnet",
+    "Supernet",
+    "SupernetSettings",
+    "Trainer",
+    "TrainerFactory",
+]
 
 Subnet: TypeAlias = Architecture | Floats
 """A single path, or a mixture as ``Relaxation`` lays it out. What has weight 0 is not computed."""
 
 Proxy: TypeAlias = Literal["synflow", "naswot", "jacov", "snip", "grad-norm"]
+
+
+class Meter:
+    """A run's account: the trainer books work here, and the harness collects it."""
+
+    __slots__ = ("evaluations", "seconds", "spent", "wall")
+
+    def __init__(self) -> None:
+        self.evaluations = 0.0
+        self.seconds = 0.0
+        self.wall = 0.0
+        self.spent = 0.0
+
+    def book(self, evaluations: float, seconds: float, *, wall: float | None = None) -> None:
+        """Add work, as a share of an average full training's multiply-adds, and its duration.
+
+        Where ``seconds`` is CPU time, ``wall`` keeps the wait for a core out of the overhead.
+        """
+        if not (0 <= evaluations < math.inf and 0 <= seconds < math.inf):
+            raise ValueError(f"cannot book {evaluations} evaluations in {seconds} seconds")
+        self.evaluations += evaluations
+        self.seconds += seconds
+        self.wall += seconds if wall is None else wall
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,3 +161,7 @@ class Trainer(Protocol):
 
     def proxy(self, name: Proxy, architecture: Architecture) -> float:
         """Score an untrained network. Higher is better, and an undefined score is ``-inf``."""
+
+
+TrainerFactory: TypeAlias = Callable[[Meter, int], Trainer]
+"""Makes a run's trainer from its meter and a seed."""

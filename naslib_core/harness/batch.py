@@ -1,4 +1,4 @@
-"""A batch: some seeds of one pairing, run one after another and returned as a shard."""
+"""A batch: some seeds of one experiment, run one after another and returned as a shard."""
 
 from __future__ import annotations
 

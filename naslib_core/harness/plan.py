@@ -18,9 +18,9 @@ from naslib_core.registry.method import Method
 from naslib_core.store import shard
 from naslib_core.store.manifest import (
     BenchmarkRecord,
+    Experiment,
     Manifest,
     MethodRecord,
-    Pairing,
     Protocol,
     seed_ranges,
 )
@@ -31,7 +31,7 @@ MOST_RUNS = 10_000_000
 
 @dataclass(frozen=True)
 class Task:
-    """The runs of one pairing that are still to do."""
+    """The runs of one experiment that are still to do."""
 
     key: str
     method: Method
@@ -142,13 +142,13 @@ class Plan:
         benchmarks = {record.name: record for record in stored.benchmarks}
         for benchmark in self._benchmarks:
             _refuse_other_data(benchmarks.setdefault(benchmark.name, benchmark), benchmark)
-        pairings = {
-            (p.method, p.benchmark): p for p in stored.pairings if p.method not in self.rerun
+        experiments = {
+            (p.method, p.benchmark): p for p in stored.experiments if p.method not in self.rerun
         }
         ranges = seed_ranges(self.seeds)
         for label, name in self.pairs:
-            old = pairings.get((label, name))
-            pairings[label, name] = Pairing(
+            old = experiments.get((label, name))
+            experiments[label, name] = Experiment(
                 method=label,
                 benchmark=name,
                 key=old.key if old else self._key(methods[label], benchmarks[name]),
@@ -162,7 +162,7 @@ class Plan:
             update={
                 "methods": tuple(methods.values()),
                 "benchmarks": tuple(benchmarks.values()),
-                "pairings": tuple(pairings.values()),
+                "experiments": tuple(experiments.values()),
                 "attachments": attachments,
             }
         )
@@ -177,21 +177,21 @@ class Plan:
     def tasks(self, manifest: Manifest, store: StudyStore) -> list[Task]:
         """Return what is missing, after setting damaged and superseded shards aside."""
         shards = store.shards()
-        for key in shards.keys() - {pairing.key for pairing in manifest.pairings}:
+        for key in shards.keys() - {experiment.key for experiment in manifest.experiments}:
             for name in shards[key]:
                 store.set_aside(name)
         tasks = []
-        for pairing in manifest.pairings:
-            done = _stored_seeds(store, pairing, shards.get(pairing.key, ()))
-            if (pairing.method, pairing.benchmark) in self.pairs:
+        for experiment in manifest.experiments:
+            done = _stored_seeds(store, experiment, shards.get(experiment.key, ()))
+            if (experiment.method, experiment.benchmark) in self.pairs:
                 missing = tuple(seed for seed in self.seeds if seed not in done)
-                method, arena = self.methods[pairing.method], self.arenas[pairing.benchmark]
-                tasks += [Task(pairing.key, method, arena, missing)] if missing else []
+                method, arena = self.methods[experiment.method], self.arenas[experiment.benchmark]
+                tasks += [Task(experiment.key, method, arena, missing)] if missing else []
         order = list(self.arenas)
         return sorted(tasks, key=lambda task: order.index(task.arena.benchmark.name))
 
 
-def _stored_seeds(store: StudyStore, pairing: Pairing, names: Sequence[str]) -> set[int]:
+def _stored_seeds(store: StudyStore, experiment: Experiment, names: Sequence[str]) -> set[int]:
     seeds = set()
     for name in names:
         try:
@@ -199,7 +199,7 @@ def _stored_seeds(store: StudyStore, pairing: Pairing, names: Sequence[str]) -> 
         except DamagedShardError:
             store.set_aside(name)
             warnings.warn(
-                f"shard {name} ({pairing.method} on {pairing.benchmark}) is damaged; "
+                f"shard {name} ({experiment.method} on {experiment.benchmark}) is damaged; "
                 f"it was moved to {SET_ASIDE}/ and its runs count as missing",
                 stacklevel=2,
             )

@@ -43,6 +43,16 @@ class Optimizer(ABC):
     tuned_on: ClassVar[Collection[str]] = ()
     """The benchmarks on which its defaults were chosen. A report on one of them says so."""
 
+    tuning_evaluations: ClassVar[int] = 0
+    """How many evaluations went into choosing its defaults. Reports state them."""
+
+    revision: ClassVar[int | None] = None
+    """The version of a published method's behaviour, which subclasses do not inherit.
+
+    Raise it whenever the same settings and seed would give other trials. A study then refuses to
+    mix the old runs with the new.
+    """
+
     config: Any
 
     _leader: Architecture | None = None
@@ -72,6 +82,14 @@ class Optimizer(ABC):
 
     def tell(self, trial: Trial, observation: Observation) -> None:  # noqa: B027 - optional
         """Take in the result of a trial that ``ask`` returned, in order of completion."""
+
+    def observe(self, architecture: Architecture, observation: Observation) -> None:
+        """Take in a result that ``ask`` did not ask for, such as a known good configuration's.
+
+        Without it, a method cannot start from given results, nor go on with a search that it no
+        longer replays.
+        """
+        raise NotImplementedError
 
     def incumbent(self) -> Architecture | None:
         """Name the answer so far: by default the best result at the highest fidelity seen."""

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import pydantic
 from pydantic_core import core_schema
 
@@ -15,6 +17,9 @@ from naslib_core.errors import InputError, did_you_mean, explain, quoted
 from naslib_core.optimizer import NEEDS, Config, Optimizer, Search
 from naslib_core.registry.discovery import catalog
 from naslib_core.registry.spec import format_spec, parse_spec
+from naslib_core.registry.variants import draw_settings, open_ranges
+
+_DRAWS_FOR_EACH = 20
 
 
 class Method:
@@ -62,6 +67,22 @@ class Method:
     def replace(self, *, label: str | None = None, **settings: Any) -> Method:
         """Return the same optimizer with some settings changed."""
         return Method(self.name or self.optimizer, label=label, **{**self.given, **settings})
+
+    def variants(self, count: int, rng: np.random.Generator) -> list[Method]:
+        """Return this method and random variants of it, drawn from its ``tunable`` ranges.
+
+        All are different and valid. There are ``count``, or fewer where the ranges hold no more.
+        """
+        ranges = open_ranges(self.config, self.given)
+        found = {repr(self.settings): self}
+        for _ in range(count * _DRAWS_FOR_EACH if ranges else 0):
+            if len(found) >= count:
+                break
+            # A method may refuse a combination of settings that are each in range.
+            with contextlib.suppress(InputError):
+                variant = self.replace(**draw_settings(self.config, ranges, rng))
+                found.setdefault(repr(variant.settings), variant)
+        return list(found.values())
 
     @property
     def inner(self) -> list[Method]:

@@ -2,27 +2,23 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import math
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
 import pydantic
 
-from naslib_core.errors import InputError
 from naslib_core.optimizer.config import Config, Tunable
-from naslib_core.registry.method import Method
 
 if TYPE_CHECKING:
     import numpy as np
 
-_DRAWS_FOR_EACH = 20
 
-
-def open_ranges(method: Method) -> dict[str, Tunable]:
+def open_ranges(config: Config, given: Collection[str]) -> dict[str, Tunable]:
     """Return the tunable settings that were not given. A given one stays as it is."""
-    declared = method.config.tunables()
-    return {name: mark for name, mark in declared.items() if name not in method.given}
+    declared = config.tunables()
+    return {name: mark for name, mark in declared.items() if name not in given}
 
 
 def range_text(mark: Tunable) -> str:
@@ -32,25 +28,14 @@ def range_text(mark: Tunable) -> str:
     return f"{mark.low:g} to {mark.high:g}{', on a log scale' if mark.log else ''}"
 
 
-def variants(method: Method, count: int, rng: np.random.Generator) -> list[Method]:
-    """Return the method itself and random variants of it, all different and all valid.
-
-    There are ``count`` in all, or fewer where the ranges hold no more.
-    """
-    ranges = open_ranges(method)
-    found = {repr(method.settings): method}
-    for _ in range(count * _DRAWS_FOR_EACH if ranges else 0):
-        if len(found) >= count:
-            break
-        drawn = {
-            name: _draw(mark, _is_whole(type(method.config), name), rng.random())
-            for name, mark in ranges.items()
-        }
-        # A method may refuse a combination of settings that are each in range.
-        with contextlib.suppress(InputError):
-            variant = method.replace(**drawn)
-            found.setdefault(repr(variant.settings), variant)
-    return list(found.values())
+def draw_settings(
+    config: Config, ranges: Mapping[str, Tunable], rng: np.random.Generator
+) -> dict[str, Any]:
+    """Draw a value from each range."""
+    return {
+        name: _draw(mark, _is_whole(type(config), name), rng.random())
+        for name, mark in ranges.items()
+    }
 
 
 def _draw(mark: Tunable, whole: bool, uniform: float) -> Any:

@@ -106,9 +106,9 @@ def _about_methods(analysis: Analysis) -> list[str]:
         lines.append(f"Runs of {some(loose)} cannot be replayed exactly.")
     sharing = {method.label for method in manifest.methods if "trainer" in method.needs}
     if on_tables := dict.fromkeys(
-        pairing.method
-        for pairing in manifest.pairings
-        if pairing.method in sharing and manifest.benchmark(pairing.benchmark).kind != "live"
+        experiment.method
+        for experiment in manifest.experiments
+        if experiment.method in sharing and manifest.benchmark(experiment.benchmark).kind != "live"
     ):
         lines.append(
             f"{some(on_tables)} really trained during the search; a table only scored the result. "

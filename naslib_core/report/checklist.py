@@ -53,7 +53,7 @@ def _protocol_flags(analysis: Analysis) -> list[str]:
 
 
 def _seeds(analysis: Analysis) -> int:
-    return max((len(pairing.seeds) for pairing in analysis.manifest.pairings), default=1)
+    return max((len(experiment.seeds) for experiment in analysis.manifest.experiments), default=1)
 
 
 def _benchmark_flags(analysis: Analysis) -> list[str] | None:
@@ -76,7 +76,7 @@ def _compare(
         return f"Call nas.compare as before, with {change}seeds={seeds} and {folder}."
     words = [word for label in methods or [r.label for r in records] for word in ("-m", label)]
     words += [*benchmarks, "--seeds", str(seeds), *_protocol_flags(analysis)]
-    if not methods and len(analysis.manifest.pairings) < len(records) * len(benchmarks) // 2:
+    if not methods and len(analysis.manifest.experiments) < len(records) * len(benchmarks) // 2:
         words.append("--skip-unmet")
     return shlex.join(["naslib", "compare", *words, "--out", out])
 
@@ -176,16 +176,20 @@ def _baselines(analysis: Analysis) -> Judgement:
 
 
 def _repeats(analysis: Analysis) -> Judgement:
-    pairings = analysis.manifest.pairings
+    experiments = analysis.manifest.experiments
     needed = fewest_seeds(family_size(analysis.comparisons))
     remedy = _compare(analysis, seeds=max(_seeds(analysis), needed, 30))
     if missing := analysis.study.missing():
         return NOT_MET, f"The study lacks {counted(missing, 'run')}.", _compare(analysis)
-    for pairing in pairings:
-        if pairing.seed_ranges != seed_ranges(range(1, len(pairing.seeds) + 1)):
-            seeds = seed_text(pairing.seed_ranges)
-            return NOT_MET, f"{pairing.method} ran the seeds {seeds}, which are not 1 to N.", remedy
-    fewest = min(pairings, key=lambda pairing: len(pairing.seeds))
+    for experiment in experiments:
+        if experiment.seed_ranges != seed_ranges(range(1, len(experiment.seeds) + 1)):
+            seeds = seed_text(experiment.seed_ranges)
+            return (
+                NOT_MET,
+                f"{experiment.method} ran the seeds {seeds}, which are not 1 to N.",
+                remedy,
+            )
+    fewest = min(experiments, key=lambda experiment: len(experiment.seeds))
     if len(fewest.seeds) < needed:
         return (
             NOT_MET,

@@ -14,10 +14,11 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from naslib_core.analysis.population import Floats, Population
+    from naslib_core.analysis.population import Population
     from naslib_core.analysis.properties import Agreement, Difficulty
     from naslib_core.benchmark import Metric
     from naslib_core.space import Graph
+    from naslib_core.typing import Floats
 
 _COLOURS = {"valid": "#0072b2", "test": "#d55e00"}
 _NAMES = {"valid": "validation", "test": "test"}

@@ -78,11 +78,11 @@ def paragraph(
     )
     workers = f" on {protocol.workers} simulated workers" if protocol.workers > 1 else ""
     sentences = [f"Each run had a budget of {protocol.budget}{workers}; repeats were charged."]
-    seeds = {p.method: seed_text(p.seed_ranges) for p in manifest.pairings}
-    if len({pairing.seed_ranges for pairing in manifest.pairings}) == 1:
+    seeds = {p.method: seed_text(p.seed_ranges) for p in manifest.experiments}
+    if len({experiment.seed_ranges for experiment in manifest.experiments}) == 1:
         sentences.append(f"Every method ran the seeds {next(iter(seeds.values()))}.")
     else:
-        counts = [len(pairing.seeds) for pairing in manifest.pairings]
+        counts = [len(experiment.seeds) for experiment in manifest.experiments]
         sentences.append(f"Methods ran different seeds, {min(counts)} to {max(counts)} of them.")
     if missing := analysis.study.missing():
         sentences.append(f"The study is unfinished: it lacks {counted(missing, 'run')} of those.")
@@ -178,7 +178,7 @@ def setup_sheets(analysis: Analysis) -> list[Sheet]:
             "settings": _settings(m.settings),
             "seeds": "; ".join(
                 dict.fromkeys(
-                    seed_text(p.seed_ranges) for p in manifest.pairings if p.method == m.label
+                    seed_text(p.seed_ranges) for p in manifest.experiments if p.method == m.label
                 )
             ),
             "from": f"{m.distribution} {m.version}" if m.distribution else "no package",

@@ -27,10 +27,10 @@ class Op:
     def __str__(self) -> str:
         return self.name
 
-
-def as_op(value: object) -> Op:
-    """Return what stands in an op's place as an ``Op``."""
-    return value if isinstance(value, Op) else Op(str(value))
+    @staticmethod
+    def of(value: object) -> Op:
+        """Return what stands in an op's place as an ``Op``."""
+        return value if isinstance(value, Op) else Op(str(value))
 
 
 @dataclass(frozen=True, init=False)

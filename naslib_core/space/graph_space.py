@@ -56,7 +56,7 @@ class GraphSpace(Space):
         self.name = name
         self.template = templates.checked_copy(template)
         self.constraints = tuple(constraints)
-        placed = list(templates.placed_choices(self.template))
+        self.placed = placed = list(templates.placed_choices(self.template))
         self.choices = _distinct([choice for choice, _ in placed], order)
         self.positions = {choice.name: i for i, choice in enumerate(self.choices)}
         self.gates = templates.edge_gates(self.template, self.positions)

@@ -8,15 +8,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from naslib_core.errors import InputError
 from naslib_core.space import template as templates
 from naslib_core.space.base import Architecture, Space
-from naslib_core.space.choice import Choice, as_op
+from naslib_core.space.choice import Choice, Op
 from naslib_core.space.graph_space import GraphSpace
-
-Floats = NDArray[np.float64]
+from naslib_core.typing import Floats
 
 
 @dataclass(frozen=True)
@@ -32,20 +30,6 @@ class Decision:
     span: slice
 
 
-def obstacle(space: Space) -> str | None:
-    """Say why no supernet can hold a space, or return ``None`` if one can."""
-    whole = space.unrestricted
-    if not isinstance(whole, GraphSpace):
-        return "it has no template"
-    template = whole.template
-    for place in (template.graph, *template.nodes.values(), *template.edges.values()):
-        for key, value in place.items():
-            wired = key in ("op", "parents", "present") and place is not template.graph
-            if isinstance(value, Choice) and len(value.values) > 1 and not wired:
-                return f"its choice {value.name!r} decides neither an op nor an edge"
-    return None if any(len(c.values) > 1 for c in whole.choices) else "it has one architecture"
-
-
 class Relaxation:
     """Lays out a *mixture*: for each decision, one weight an option.
 
@@ -55,8 +39,22 @@ class Relaxation:
     those with the strongest ops.
     """
 
+    @staticmethod
+    def obstacle(space: Space) -> str | None:
+        """Say why no supernet can hold a space, or return ``None`` if one can."""
+        whole = space.unrestricted
+        if not isinstance(whole, GraphSpace):
+            return "it has no template"
+        template = whole.template
+        for place in (template.graph, *template.nodes.values(), *template.edges.values()):
+            for key, value in place.items():
+                wired = key in ("op", "parents", "present") and place is not template.graph
+                if isinstance(value, Choice) and len(value.values) > 1 and not wired:
+                    return f"its choice {value.name!r} decides neither an op nor an edge"
+        return None if any(len(c.values) > 1 for c in whole.choices) else "it has one architecture"
+
     def __init__(self, space: Space) -> None:
-        if reason := obstacle(space):
+        if reason := self.obstacle(space):
             raise InputError(f"no supernet can hold the space {space.name!r}: {reason}")
         whole = space.unrestricted
         assert isinstance(whole, GraphSpace)
@@ -112,7 +110,7 @@ class Relaxation:
         for position, edges in self._implied.items():
             strength = {}
             for source, at in edges.items():
-                passing = [not as_op(op).zero for op in self.space.choices[at].values]
+                passing = [not Op.of(op).zero for op in self.space.choices[at].values]
                 strength[source] = own[at][passing].max(initial=0.0)
             subsets = self.space.choices[position].values
             vector[position] = int(np.argmax([sum(map(strength.__getitem__, s)) for s in subsets]))

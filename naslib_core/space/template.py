@@ -7,7 +7,7 @@ from typing import Any
 
 from naslib_core.errors import InputError
 from naslib_core.space.base import Architecture, Graph
-from naslib_core.space.choice import Choice, as_op
+from naslib_core.space.choice import Choice, Op
 
 Edge = tuple[Hashable, Hashable]
 
@@ -85,7 +85,7 @@ def instantiate(template: Graph, edges: list[Edge], values: Mapping[str, Any]) -
             if key not in WIRING
         }
         if "op" in chosen:
-            chosen["op"] = as_op(chosen["op"])
+            chosen["op"] = Op.of(chosen["op"])
         return chosen
 
     graph: Graph = nx.DiGraph()

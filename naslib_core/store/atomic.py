@@ -8,13 +8,13 @@ import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
-PARTIAL = ".partial"
+_PARTIAL = ".partial"
 
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path, and rename it to ``path`` if the block ends without an error."""
-    scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}{PARTIAL}")
+    scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}{_PARTIAL}")
     try:
         yield scratch
         with scratch.open("r+b") as written:
@@ -22,3 +22,14 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def remove_partial(folder: Path, pattern: str = "*") -> None:
+    """Delete the scratch files that killed calls of ``replacing`` left. Hold a lock meanwhile.
+
+    Args:
+        folder: Where to look.
+        pattern: The names of the files that were being written, as ``Path.glob`` takes them.
+    """
+    for leftover in folder.glob(f".*{pattern.strip('*')}*{_PARTIAL}"):
+        leftover.unlink()

@@ -9,18 +9,12 @@ from pathlib import Path
 import platformdirs
 
 from naslib_core.errors import InputError
-from naslib_core.store.table_file import SUFFIX
 
 
 def data_folder() -> Path:
     """Return the data cache: ``NASLIB_DATA``, or else the user's cache folder."""
     moved = os.environ.get("NASLIB_DATA")
     return Path(moved).expanduser() if moved else platformdirs.user_cache_path("naslib-core")
-
-
-def table_path(benchmark: str) -> Path:
-    """Return where the table of a benchmark such as ``family/data-set`` is cached."""
-    return data_folder() / "tables" / f"{benchmark}{SUFFIX}"
 
 
 class DataSource(ABC):

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from naslib_core.errors import InputError, did_you_mean, quoted
 from naslib_core.store import shard
-from naslib_core.store.manifest import Manifest, Pairing
+from naslib_core.store.manifest import Experiment, Manifest
 from naslib_core.store.study_store import StudyStore
 
 if TYPE_CHECKING:
@@ -35,8 +35,10 @@ class StoredStudy:
         self.manifest: Manifest = manifest
         self.shards = store.shards()
 
-    def pairings(self, method: str | None = None, benchmark: str | None = None) -> list[Pairing]:
-        """Return the pairings of one or all methods with one or all benchmarks."""
+    def experiments(
+        self, method: str | None = None, benchmark: str | None = None
+    ) -> list[Experiment]:
+        """Return the experiments of one or all methods with one or all benchmarks."""
         labels = {record.label: i for i, record in enumerate(self.manifest.methods)}
         names = {record.name: i for i, record in enumerate(self.manifest.benchmarks)}
         for kind, wanted, known in (("method", method, labels), ("benchmark", benchmark, names)):
@@ -46,17 +48,17 @@ class StoredStudy:
                     f"It has: {', '.join(known)}"
                 )
         chosen = [
-            pairing
-            for pairing in self.manifest.pairings
-            if method in (None, pairing.method) and benchmark in (None, pairing.benchmark)
+            experiment
+            for experiment in self.manifest.experiments
+            if method in (None, experiment.method) and benchmark in (None, experiment.benchmark)
         ]
         return sorted(chosen, key=lambda p: (names[p.benchmark], labels[p.method]))
 
-    def read(self, pairing: Pairing, columns: Sequence[str], seed: int | None = None) -> Any:
-        """Return columns of a pairing's runs as an Arrow table, ``seed`` first."""
+    def read(self, experiment: Experiment, columns: Sequence[str], seed: int | None = None) -> Any:
+        """Return columns of an experiment's runs as an Arrow table, ``seed`` first."""
         columns = ["seed", *(column for column in columns if column != "seed")]
         tables = []
-        for name in self.shards.get(pairing.key, ()):
+        for name in self.shards.get(experiment.key, ()):
             content = self.store.read_shard(name)
             if seed is None or seed in shard.decode(content, ["seed"])["seed"].to_pylist():
                 tables.append(shard.decode(content, columns))
@@ -70,7 +72,7 @@ class StoredStudy:
     @cached_property
     def _runs(self) -> pd.DataFrame:
         columns = [*shard.SCALARS, *shard.LEDGER]
-        frame = _frame([_labelled(p, self.read(p, columns)) for p in self.pairings()])
+        frame = _frame([_labelled(p, self.read(p, columns)) for p in self.experiments()])
         records = {record.name: record for record in self.manifest.benchmarks}
         for position, split in enumerate(("valid", "test"), frame.columns.tolist().index("test")):
             best = {name: getattr(record, f"best_{split}") for name, record in records.items()}
@@ -86,7 +88,7 @@ class StoredStudy:
 
     def missing(self) -> int:
         """Return how many of the runs that were asked for are not stored."""
-        asked = sum(b - a + 1 for p in self.manifest.pairings for a, b in p.seed_ranges)
+        asked = sum(b - a + 1 for p in self.manifest.experiments for a, b in p.seed_ranges)
         return asked - len(self._runs)
 
     def nested(
@@ -99,14 +101,16 @@ class StoredStudy:
         """Return ``trials``, ``incumbents``, ``front`` or ``weights``; see ``shard.NESTED``."""
         if not (seed is None or isinstance(seed, numbers.Integral)):
             raise InputError(f"seed={quoted(seed)} must be one whole number, or None for all seeds")
-        return _frame(list(self._unnested(part, self.pairings(method, benchmark), seed)))
+        return _frame(list(self._unnested(part, self.experiments(method, benchmark), seed)))
 
-    def _unnested(self, part: str, pairings: list[Pairing], seed: int | None) -> Iterator[Any]:
-        for pairing in pairings:
-            table = self.read(pairing, [part], seed)
-            yield _labelled(pairing, unnest(table, part))
-        if not pairings:
-            nobody = Pairing(method="", benchmark="", key="", seed_ranges=())
+    def _unnested(
+        self, part: str, experiments: list[Experiment], seed: int | None
+    ) -> Iterator[Any]:
+        for experiment in experiments:
+            table = self.read(experiment, [part], seed)
+            yield _labelled(experiment, unnest(table, part))
+        if not experiments:
+            nobody = Experiment(method="", benchmark="", key="", seed_ranges=())
             yield _labelled(nobody, unnest(_no_runs(["seed", part]), part))
 
 
@@ -127,9 +131,9 @@ def _no_runs(columns: Sequence[str]) -> Any:
     return shard.decode(shard.encode([shard.RunRecord(seed=0, ended="")]), columns).slice(0, 0)
 
 
-def _labelled(pairing: Pairing, table: Any) -> Any:
-    table = table.add_column(0, "method", pa.repeat(pairing.method, len(table)))
-    return table.add_column(0, "benchmark", pa.repeat(pairing.benchmark, len(table)))
+def _labelled(experiment: Experiment, table: Any) -> Any:
+    table = table.add_column(0, "method", pa.repeat(experiment.method, len(table)))
+    return table.add_column(0, "benchmark", pa.repeat(experiment.benchmark, len(table)))
 
 
 def _frame(tables: list[Any]) -> pd.DataFrame:

@@ -96,7 +96,7 @@ class BenchmarkRecord(Record):
     origin: dict[str, Any] | None = None
 
 
-class Pairing(Record):
+class Experiment(Record):
     """One method on one benchmark: the seeds asked for, and the key that names its shards."""
 
     method: str
@@ -155,7 +155,9 @@ class Manifest(Record):
     protocol: Protocol
     methods: tuple[MethodRecord, ...] = ()
     benchmarks: tuple[BenchmarkRecord, ...] = ()
-    pairings: tuple[Pairing, ...] = ()
+    experiments: tuple[Experiment, ...] = pydantic.Field(
+        default=(), validation_alias=pydantic.AliasChoices("experiments", "pairings")
+    )
     environments: dict[str, Environment] = {}
     invocations: tuple[Invocation, ...] = ()
     attachments: dict[str, list[dict[str, Any]]] = {}

@@ -87,7 +87,7 @@ class _Restricted(pickle.Unpickler):
         return self.allowed[module, name]
 
 
-def load(file: IO[bytes], *, what: str, allow: Globals | None = None) -> Any:
+def load_pickle(file: IO[bytes], *, what: str, allow: Globals | None = None) -> Any:
     """Read the next pickle of a file, which may refer to ``PLAIN_DATA`` and ``allow`` only.
 
     ``what`` names the file in the message of the ``InputError`` that anything else raises.

@@ -12,7 +12,7 @@ from pathlib import Path
 import filelock
 
 from naslib_core.errors import InputError
-from naslib_core.store.atomic import PARTIAL, replacing
+from naslib_core.store.atomic import remove_partial, replacing
 from naslib_core.store.manifest import Manifest, parse_manifest
 
 MANIFEST = "study.json"
@@ -32,7 +32,7 @@ def _checksum(content: bytes) -> str:
 class StudyStore:
     """A study in a folder or, without one, in memory.
 
-    A shard is named ``<key of its pairing>-<first seed>-<checksum>.parquet``, so that finding a
+    A shard is named ``<key of its experiment>-<first seed>-<checksum>.parquet``, so that finding a
     method's runs and noticing damage need no index that could fall out of step.
     """
 
@@ -91,16 +91,15 @@ class StudyStore:
         try:
             self.interrupted = marker.exists()
             marker.touch()
-            for pattern in (f".{MANIFEST}.*{PARTIAL}", f"{SHARDS}/.*{PARTIAL}"):
-                for leftover in self.path.glob(pattern):
-                    leftover.unlink()
+            remove_partial(self.path, MANIFEST)
+            remove_partial(self.path / SHARDS)
             yield
         finally:
             marker.unlink(missing_ok=True)
             lock.release()
 
     def shards(self) -> dict[str, list[str]]:
-        """Return the shards' names by the key of their pairing."""
+        """Return the shards' names by the key of their experiment."""
         names = list(self._shards)
         if self.path is not None:
             names = [path.name for path in (self.path / SHARDS).glob("[!.]*.parquet")]

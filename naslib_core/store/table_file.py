@@ -82,6 +82,12 @@ def read_header(path: str | os.PathLike[str]) -> dict[str, Any]:
     return _open(Path(path))[1]
 
 
+def read_card(path: str | os.PathLike[str]) -> Card:
+    """Return the card of a table file, without reading its values."""
+    card = read_header(path)["card"]
+    return Card(**{**card, "notes": tuple(card["notes"])})
+
+
 def _open(path: Path) -> tuple[Any, dict[str, Any]]:
     if not path.is_file():
         raise InputError(f"there is no table file at {path}")

@@ -91,8 +91,8 @@ def bundle(path: str | os.PathLike[str], *, out: str | os.PathLike[str] | None =
     files = _instructions(manifest, _named_files(manifest, copies))
     files[MANIFEST] = manifest.model_dump_json(indent=1) + "\n"
     report = Results(study).report()
-    for pairing in manifest.pairings:
-        shards = study.shards.get(pairing.key, ())
+    for experiment in manifest.experiments:
+        shards = study.shards.get(experiment.key, ())
         copies |= {f"{SHARDS}/{name}": folder / SHARDS / name for name in shards}
     copies |= {report.name: report} | {f"paper/{p.name}": p for p in folder.glob("paper/[!.]*")}
     with (
@@ -169,7 +169,7 @@ def _instructions(manifest: Manifest, left_out: list[str]) -> dict[str, str | by
 
 def _study_file(manifest: Manifest, sources: dict[str, str]) -> tuple[dict[str, Any], list[str]]:
     protocol, caveats = manifest.protocol, []
-    seeds = sorted({seed for pairing in manifest.pairings for seed in pairing.seeds})
+    seeds = sorted({seed for experiment in manifest.experiments for seed in experiment.seeds})
     methods = []
     for record in manifest.methods:
         try:
@@ -177,7 +177,7 @@ def _study_file(manifest: Manifest, sources: dict[str, str]) -> tuple[dict[str, 
         except InputError as error:
             caveats.append(f"study.toml leaves a method out: {error}.")
             continue
-        last = max(p.seed_ranges[-1][1] for p in manifest.pairings if p.method == record.label)
+        last = max(p.seed_ranges[-1][1] for p in manifest.experiments if p.method == record.label)
         methods.append(entry | ({"seeds": seeds.index(last) + 1} if last < seeds[-1] else {}))
     origins = []
     for benchmark in manifest.benchmarks:

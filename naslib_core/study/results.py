@@ -134,7 +134,7 @@ class Results:
         from naslib_core.analysis.curves import VARIANTS, curve_columns, curves
 
         _choose("variant", variant, VARIANTS)
-        self._study.pairings(method, benchmark)
+        self._study.experiments(method, benchmark)
         cost, contests = self._along(axis, benchmark)
         costs = None if at is None else _costs(at)
         frames = [curves(self._analysis.trajectories(c, cost, variant), costs) for c in contests]
@@ -162,7 +162,7 @@ class Results:
         if (score is None) == (regret is None):
             raise InputError("a target is either score= or regret=; give exactly one")
         given = _number("regret", regret) if score is None else _number("score", score)
-        self._study.pairings(benchmark=benchmark)
+        self._study.experiments(benchmark=benchmark)
         cost, contests = self._along(axis, benchmark)
         rows = []
         for contest in contests:
@@ -190,7 +190,7 @@ class Results:
         rival = self._analysis.random_search if over is None else over
         if rival is None:
             raise InputError("the study has no random-search; name a rival with over=")
-        self._study.pairings(rival)
+        self._study.experiments(rival)
         return self._analysis.speedups(self._along(axis, None)[0], rival)
 
     def seeds_needed(self, difference: float) -> pd.DataFrame:

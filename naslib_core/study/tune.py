@@ -14,7 +14,7 @@ import numpy as np
 from naslib_core.benchmark import Budget
 from naslib_core.errors import InputError
 from naslib_core.registry.method import Method, MethodLike
-from naslib_core.registry.variants import open_ranges, range_text, variants
+from naslib_core.registry.variants import open_ranges, range_text
 from naslib_core.report.wording import amount, counted, duration
 from naslib_core.store.tuning import TuningRecord, write_tuning
 from naslib_core.study import arguments
@@ -95,7 +95,7 @@ def tune(
         InputError: If there is nothing to tune, or no run has a validation score.
     """
     given = Method.of(method)
-    ranges = open_ranges(given)
+    ranges = open_ranges(given.config, given.given)
     if not ranges:
         declared = ", ".join(given.config.tunables())
         why = f"{declared} are all given" if declared else "it declares no setting with tunable()"
@@ -110,7 +110,7 @@ def tune(
     )
     opened = [arguments.open_benchmark(benchmark) for benchmark in named]
     # A fixed seed, so that the same call finds its runs in the folder again.
-    tried = {m.label: m for m in variants(given, count, np.random.default_rng(1))}
+    tried = {m.label: m for m in given.variants(count, np.random.default_rng(1))}
     results = compare(
         tried.values(),
         opened,

@@ -20,7 +20,7 @@ from naslib_core.harness.method_record import method_record, source_hashes
 from naslib_core.registry.method import Method
 from naslib_core.store import shard
 from naslib_core.store.frames import StoredStudy
-from naslib_core.store.manifest import BenchmarkRecord, MethodRecord, Pairing, Protocol
+from naslib_core.store.manifest import BenchmarkRecord, Experiment, MethodRecord, Protocol
 from naslib_core.store.study_store import DamagedShardError, StudyStore
 from naslib_core.study import arguments
 from naslib_core.study.method_entry import entry_for
@@ -77,8 +77,8 @@ def verify(
     study = StoredStudy(StudyStore(path))
     with tempfile.TemporaryDirectory() as scratch:
         check = _Check(study, Path(path).expanduser(), Path(scratch), sample, stored_code)
-        for pairing in tqdm(study.pairings(), unit="pairing", disable=not progress):
-            check.pairing(pairing)
+        for experiment in tqdm(study.experiments(), unit="experiment", disable=not progress):
+            check.experiment(experiment)
     return Verification(
         check.replayed, check.stored, tuple(check.differences), tuple(check.skipped)
     )
@@ -153,14 +153,14 @@ class _Check:
         ]
         return arena
 
-    def pairing(self, pairing: Pairing) -> None:
+    def experiment(self, experiment: Experiment) -> None:
         """Check the shards of one method on one benchmark, and replay some of their runs."""
-        where = f"{pairing.method} on {pairing.benchmark}"
-        intact, suspect = self._seeds(pairing, where)
+        where = f"{experiment.method} on {experiment.benchmark}"
+        intact, suspect = self._seeds(experiment, where)
         self.stored += len(intact) + len(suspect)
-        if missing := sorted(set(pairing.seeds) - intact.keys() - suspect.keys()):
+        if missing := sorted(set(experiment.seeds) - intact.keys() - suspect.keys()):
             self.differences.append(f"{where}: the seeds {quoted(missing)} are not stored")
-        method, arena = self._methods[pairing.method], self._arena(pairing.benchmark)
+        method, arena = self._methods[experiment.method], self._arena(experiment.benchmark)
         if method is None or arena is None:
             return
         drawn = np.random.default_rng().permutation(list(intact))[: self._sample].tolist()
@@ -172,12 +172,12 @@ class _Check:
                     stored = runs.slice(row, 1).to_pylist()[0]
                     self._replay(f"{where}, seed {seed}", method, arena, stored)
 
-    def _seeds(self, pairing: Pairing, where: str) -> tuple[dict[int, str], dict[int, str]]:
+    def _seeds(self, experiment: Experiment, where: str) -> tuple[dict[int, str], dict[int, str]]:
         """Return the shard of each seed: in intact shards, and in damaged but readable ones."""
         intact: dict[int, str] = {}
         suspect: dict[int, str] = {}
         store = self._study.store
-        for name in self._study.shards.get(pairing.key, ()):
+        for name in self._study.shards.get(experiment.key, ()):
             try:
                 seeds = shard.decode(store.read_shard(name), ["seed"])["seed"].to_pylist()
                 intact |= dict.fromkeys(seeds, name)
@@ -186,7 +186,7 @@ class _Check:
                 try:
                     runs = shard.decode(store.read_shard(name, check=False))
                     runs.validate(full=True)
-                    seeds = set(runs["seed"].to_pylist()) & set(pairing.seeds)
+                    seeds = set(runs["seed"].to_pylist()) & set(experiment.seeds)
                 except (pa.ArrowException, OSError, KeyError, ValueError):
                     continue
                 suspect |= dict.fromkeys(seeds, name)

@@ -8,15 +8,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from naslib_core.benchmark import Table
+from naslib_core import Table, read_table, write_table
+from naslib_core.data import DataSource, data_folder, read_card, remove_partial, replacing
 from naslib_core.errors import InputError, MissingDataError
-from naslib_core.store.atomic import PARTIAL, replacing
-from naslib_core.store.cache import DataSource, data_folder, table_path
-from naslib_core.store.table_file import read_header, read_table, write_table
 
 COMPACT = "compact"
 UNOFFICIAL = "unofficial"
 """The edition of a file in a release's layout whose checksum is not the release's."""
+
+
+def table_path(benchmark: str) -> Path:
+    """Return where the table of a benchmark such as ``family/data-set`` is cached."""
+    return data_folder() / "tables" / f"{benchmark}.arrow"
 
 
 def open_table(name: str, command: str) -> Table:
@@ -56,7 +59,7 @@ class TableSource(DataSource):
         editions = {}
         for name in self.tables:
             with contextlib.suppress(InputError):
-                editions[name] = str(read_header(table_path(name))["card"]["edition"])
+                editions[name] = read_card(table_path(name)).edition
         if len(editions) == len(self.tables) and len(set(editions.values())) == 1:
             return editions[self.tables[0]]
         return "; ".join(f"{name}: {edition}" for name, edition in editions.items()) or None
@@ -71,8 +74,7 @@ class TableSource(DataSource):
         with FileLock(data_folder() / f"{self.name}.lock"), contextlib.ExitStack() as renames:
             wanted = [pair for pair in zip(tables, paths, strict=True) if _supersedes(*pair)]
             for table, path in wanted:
-                for left_by_a_kill in path.parent.glob(f".*{path.name}.*{PARTIAL}"):
-                    left_by_a_kill.unlink()
+                remove_partial(path.parent, path.name)
                 write_table(table, renames.enter_context(replacing(path)))
         return [path for _, path in wanted]
 

@@ -8,8 +8,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from naslib_core.data import data_folder
 from naslib_core.errors import InputError, MissingDataError, missing_extra
-from naslib_core.store.cache import data_folder
 
 GITHUB = "https://raw.githubusercontent.com/"
 

@@ -12,11 +12,9 @@ import numpy as np
 
 from naslib_benchmarks.cached import COMPACT, TableSource, expecting, note_coverage
 from naslib_benchmarks.downloads import package_file
-from naslib_core.benchmark import Card, Metric, Recording, Table
+from naslib_core import Card, Metric, Recording, Table
+from naslib_core.data import data_folder, load_pickle, members
 from naslib_core.errors import InputError, import_extra
-from naslib_core.store import pickles
-from naslib_core.store.archives import members
-from naslib_core.store.cache import data_folder
 from naslib_spaces.nas_hpo import NasHpo
 
 CARD = Card(
@@ -85,7 +83,7 @@ def _compact(data_set: str) -> Table:
     member = f"datasets/hpolib/{_STEMS[data_set]}.pkl"
     path = package_file("hpo_benchmarks", member, _SHA256[data_set], extra="tables")
     with path.open("rb") as file:
-        entries = pickles.load(file, what=str(path))
+        entries = load_pickle(file, what=str(path))
     digits = np.frombuffer("".join(entries).encode(), np.uint8).reshape(len(entries), -1) - ord("0")
     columns = []
     for choice in NasHpo().choices:

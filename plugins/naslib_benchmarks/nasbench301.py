@@ -6,7 +6,7 @@ import hashlib
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
@@ -19,14 +19,18 @@ from naslib_benchmarks.surrogate.boosters import lightgbm_forest, xgboost_forest
 from naslib_benchmarks.surrogate.models import Ensemble, Forest
 from naslib_benchmarks.surrogate.nasbench301_features import WIDTH, OfficialFeatures
 from naslib_benchmarks.surrogate.storage import read_as, read_header
-from naslib_core.benchmark import Card, Metric, Outcome, Query, Recording, Table, fingerprint_of
-from naslib_core.benchmark.base import Measurer
+from naslib_core import Card, Metric, Outcome, Query, Recording, Table, fingerprint_of
+from naslib_core.data import (
+    DataSource,
+    StandIn,
+    data_folder,
+    load_pickle,
+    read_within,
+    remove_partial,
+    walk,
+)
 from naslib_core.errors import InputError, MissingDataError, quoted
 from naslib_core.space import Architecture
-from naslib_core.store import pickles
-from naslib_core.store.archives import read_within, walk
-from naslib_core.store.atomic import PARTIAL
-from naslib_core.store.cache import DataSource, data_folder
 from naslib_spaces.darts import CELLS, EDGES, Darts
 
 NAME = "nasbench301/cifar10"
@@ -85,7 +89,7 @@ class NasBench301(Surrogate):
     def train(self, query: Query) -> Outcome:
         return super().train(query)._replace(measures=self._sizes(query.architecture))
 
-    def measurer(self) -> Measurer:
+    def measurer(self) -> Callable[[Architecture], Mapping[str, float]]:
         return self._sizes
 
     def worst(self, measure: str | None = None) -> float:
@@ -144,8 +148,7 @@ class Source(DataSource):
             surrogate = _official(found) if found.members else _fitted(found)
         _path().parent.mkdir(parents=True, exist_ok=True)
         with FileLock(data_folder() / f"{self.name}.lock"):
-            for left_by_a_kill in _path().parent.glob(f".*{PARTIAL}"):
-                left_by_a_kill.unlink()
+            remove_partial(_path().parent)
             return [save_surrogate(surrogate, _path())]
 
 
@@ -213,11 +216,11 @@ def _fitted(found: _Found) -> Surrogate:
     return surrogate
 
 
-class _XGBooster(pickles.StandIn):
+class _XGBooster(StandIn):
     pass
 
 
-class _LightBooster(pickles.StandIn):
+class _LightBooster(StandIn):
     pass
 
 
@@ -226,7 +229,7 @@ def _buffer(content: bytes | str = b"", encoding: str = "latin-1") -> bytes:
     return content.encode("latin-1") if isinstance(content, str) else b"" + content
 
 
-_BOOSTERS: pickles.Globals = {
+_BOOSTERS: dict[tuple[str, str], Any] = {
     ("xgboost.core", "Booster"): _XGBooster,
     ("lightgbm.basic", "Booster"): _LightBooster,
     ("builtins", "bytearray"): _buffer,
@@ -237,7 +240,7 @@ _BOOSTERS: pickles.Globals = {
 
 
 def _member(file: IO[bytes]) -> tuple[str, Forest]:
-    booster = pickles.load(file, what="the model", allow=_BOOSTERS)
+    booster = load_pickle(file, what="the model", allow=_BOOSTERS)
     if isinstance(booster, _XGBooster):
         content = _buffer(booster.state["handle"])
         forest = xgboost_forest(content, width=WIDTH)

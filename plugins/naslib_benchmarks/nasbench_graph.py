@@ -10,9 +10,9 @@ import numpy as np
 
 from naslib_benchmarks.cached import TableSource, open_table
 from naslib_benchmarks.downloads import package_file
-from naslib_core.benchmark import Card, Metric, Recording, Table
+from naslib_core import Card, Metric, Recording, Table
+from naslib_core.data import load_pickle
 from naslib_core.errors import InputError
-from naslib_core.store import pickles
 from naslib_spaces.nasbench_graph import NasBenchGraph
 
 _SHA256 = {
@@ -49,7 +49,7 @@ def convert(data_set: str) -> Table:
     """Read one data set's table from the installed wheel."""
     path = package_file("nas_bench_graph", f"light/{data_set}.bench", _SHA256[data_set])
     with path.open("rb") as file:
-        entries = pickles.load(file, what=str(path))
+        entries = load_pickle(file, what=str(path))
     valid, test, millions, latency = (
         np.array([entry[key] for entry in entries.values()], dtype=np.float64)
         for key in ("valid_perf", "perf", "para", "latency")

@@ -15,10 +15,10 @@ import numpy as np
 from naslib_benchmarks.cached import TableSource, expecting, note_coverage
 from naslib_benchmarks.downloads import GITHUB, Download
 from naslib_benchmarks.trainings import MOST_TRAININGS, Trainings
-from naslib_core.benchmark import Card, Metric, Table
+from naslib_core import Card, Metric, Table
+from naslib_core.data import members, read_within
 from naslib_core.errors import InputError, quoted
 from naslib_core.space import Architecture
-from naslib_core.store.archives import members, read_within
 from naslib_spaces.nasbench_nlp import NasBenchNlp
 
 _RELEASE = f"{GITHUB}fmsnew/nas-bench-nlp-release/a6d90a3b19e3966b1d009c0970b3761aa46707d1"

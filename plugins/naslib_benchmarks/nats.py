@@ -14,7 +14,7 @@ import numpy as np
 from naslib_benchmarks.cached import note_coverage
 from naslib_benchmarks.nats_files import read_architectures
 from naslib_benchmarks.trainings import Trainings, table_of_trained
-from naslib_core.benchmark import Card, Metric, Table
+from naslib_core import Card, Metric, Table
 from naslib_core.errors import InputError, quoted
 from naslib_core.space import Architecture, Space
 

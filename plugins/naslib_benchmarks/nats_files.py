@@ -9,9 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any, cast
 
+from naslib_core.data import load_pickle, members, read_within
 from naslib_core.errors import InputError
-from naslib_core.store import pickles
-from naslib_core.store.archives import members, read_within
 
 _ONE_ARCHITECTURE = r"\d{6}\.pickle(\.pbz2)?"
 _TORCH_MAGIC = 0x1950A86A20F9469CFC6C
@@ -35,7 +34,7 @@ def read_architectures(path: Path) -> Iterator[Any]:
             content = read_within(_unzipped(file, member), 64, member)
         except (OSError, EOFError) as error:
             raise InputError(f"{member} is damaged: {error}") from error
-        yield pickles.load(io.BytesIO(content), what=member)
+        yield load_pickle(io.BytesIO(content), what=member)
 
 
 def _unzipped(file: IO[bytes], name: str) -> IO[bytes]:
@@ -48,7 +47,7 @@ def _pickle_file(path: Path) -> Any:
 
 
 def _load_and_check(file: IO[bytes]) -> Any:
-    whole = pickles.load(file, what="it")
+    whole = load_pickle(file, what="it")
     file.read(1)  # a compressed stream's checksum follows its last byte
     return whole
 
@@ -62,8 +61,8 @@ def _torch_file(path: Path) -> Any:
                 with archive.open(f"{folder}/data.pkl") as data:
                     return _load_and_check(data)
         file.seek(0)
-        if pickles.load(file, what="it") != _TORCH_MAGIC:
+        if load_pickle(file, what="it") != _TORCH_MAGIC:
             raise InputError("it was not written by torch.save")
         for part in ("its format version", "its system description"):
-            pickles.load(file, what=part)
-        return pickles.load(file, what="it")
+            load_pickle(file, what=part)
+        return load_pickle(file, what="it")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from naslib_benchmarks.cached import TableSource, expecting
 from naslib_benchmarks.nats import read_release
-from naslib_core.benchmark import Card
+from naslib_core import Card
 from naslib_spaces.nats_size import NatsSize
 
 CARD = Card(

@@ -8,10 +8,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from naslib_core.benchmark import Card, Metric, Recording, Table
-from naslib_core.benchmark.recording import Floats
+from naslib_core import Card, Metric, Recording, Table
 from naslib_core.errors import InputError
 from naslib_core.space import Space
+from naslib_core.typing import Floats
 
 MOST_TRAININGS = 32
 

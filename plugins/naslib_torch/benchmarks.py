@@ -7,9 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from naslib_core.benchmark import Card, fingerprint_of
+from naslib_core import Card, fingerprint_of, get_space
 from naslib_core.errors import InputError, quoted
-from naslib_core.registry.lookup import get_space
 from naslib_core.space import Architecture, GraphSpace, Space
 from naslib_spaces.minibench import MiniBench
 from naslib_torch.data import official

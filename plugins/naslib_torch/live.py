@@ -13,8 +13,8 @@ from typing import Any
 import torch
 from tqdm import tqdm
 
-from naslib_core.benchmark import Benchmark, Card, Outcome, Query, Schedule, Score, fingerprint_of
-from naslib_core.benchmark.base import Measurer, TrainerFactory
+from naslib_core import Benchmark, Card, Outcome, Query, Schedule, Score, fingerprint_of
+from naslib_core.benchmark.trainer import TrainerFactory
 from naslib_core.errors import InputError, quoted
 from naslib_core.space import Architecture, Space
 from naslib_torch.data.splits import DataSet
@@ -121,7 +121,7 @@ class LiveBenchmark(Benchmark):
             )
         return self._recipes[pipeline]
 
-    def measurer(self) -> Measurer:
+    def measurer(self) -> Callable[[Architecture], Mapping[str, float]]:
         return partial(_measures, self._recipe(self.final).blueprint, self._representative)
 
     def trainer_factory(self, schedule: int) -> TrainerFactory:

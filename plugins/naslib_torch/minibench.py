@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from naslib_core.benchmark import Table
-from naslib_core.store.table_file import read_table
+from naslib_core import Table, read_table
 
 
 def open_table() -> Table:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
 
-from naslib_core.benchmark import fingerprint_of
+from naslib_core import fingerprint_of
 from naslib_core.errors import InputError, explain
 
 Probability = Annotated[float, Field(ge=0, lt=1)]

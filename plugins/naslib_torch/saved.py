@@ -10,11 +10,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from naslib_core import get_space
+from naslib_core.data import replacing
 from naslib_core.errors import InputError
-from naslib_core.registry import catalog
-from naslib_core.registry.lookup import get_space
 from naslib_core.space import Architecture, Space
-from naslib_core.store.atomic import replacing
 from naslib_torch.data.splits import Task
 from naslib_torch.networks.dense import DenseCells
 from naslib_torch.networks.family import Family
@@ -95,9 +94,11 @@ def load_model(
     Give again the ``space``, ``family`` or ``ops`` that were your own. No code in the file runs.
     """
     content = _content(Path(path))
-    if space is None and content["space"] not in {e.name for e in catalog().entries("space")}:
-        raise InputError(f"{path} is a model of the space {content['space']!r}; pass it as space=")
-    space = space or get_space(content["space"])
+    try:
+        space = space or get_space(content["space"])
+    except InputError as error:
+        message = f"{path} is a model of the space {content['space']!r}; pass it as space="
+        raise InputError(message) from error
     if family is None:
         known: list[type[Family]] = [
             DenseCells,

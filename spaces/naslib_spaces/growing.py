@@ -10,8 +10,7 @@ import networkx as nx
 import numpy as np
 
 from naslib_core.errors import InputError, quoted
-from naslib_core.space import Architecture, Graph, Op, Space
-from naslib_core.space.morphisms import Morphism
+from naslib_core.space import Architecture, Graph, Morphism, Op, Space
 
 STAGES = 3
 KERNELS = (3, 5)

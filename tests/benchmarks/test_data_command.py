@@ -13,9 +13,9 @@ import pytest
 import naslib_core as nas
 import release_files as files
 from naslib_benchmarks import cached
+from naslib_benchmarks.cached import table_path
 from naslib_benchmarks.nasbench_macro import RELEASE
 from naslib_core.errors import MissingDataError
-from naslib_core.store.cache import table_path
 from naslib_core.store.table_file import read_table, write_table
 
 IMPORTED = ["nasbench101", "nasbench201", "nats-size", "nas-hpo", "nasbench-nlp", "nasbench-macro"]

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import naslib_core as nas
-from naslib_core.store import pickles
-from naslib_core.store.cache import table_path
+from naslib_benchmarks.cached import table_path
+from naslib_core.data import load_pickle
 
 # The key, validation and test accuracy of the best validated; the key and value of the best tested.
 PUBLISHED = {
@@ -29,7 +29,7 @@ def test_every_value_is_the_one_in_the_wheel(data_set):
     space = table.space.unrestricted
     folder = Path(importlib.util.find_spec("nas_bench_graph").origin).parent
     with (folder / "light" / f"{data_set}.bench").open("rb") as file:
-        official = pickles.load(file, what=data_set)
+        official = load_pickle(file, what=data_set)
     entries = [official.pop(space.key(cell)) for cell in table.space.architectures()]
     assert not official
     assert len(entries) == (2_021 if data_set == "proteins" else 26_206)

@@ -7,8 +7,8 @@ import pickle
 import numpy as np
 import pytest
 
+from naslib_core.data import StandIn, load_pickle
 from naslib_core.errors import InputError
-from naslib_core.store import pickles
 
 
 class Call:
@@ -20,7 +20,7 @@ class Call:
 
 
 def load(content, **options):
-    return pickles.load(io.BytesIO(content), what="x.pkl", **options)
+    return load_pickle(io.BytesIO(content), what="x.pkl", **options)
 
 
 @pytest.mark.parametrize("protocol", [2, 3, 4, 5])
@@ -42,7 +42,7 @@ def test_a_pickle_cannot_call_a_function(tmp_path):
 
 def test_a_stand_in_keeps_its_arguments_for_that_call_only():
     content = pickle.dumps(Call(fractions.Fraction, 1, 3))
-    assert load(content, allow={("fractions", "Fraction"): pickles.StandIn}).arguments == (1, 3)
+    assert load(content, allow={("fractions", "Fraction"): StandIn}).arguments == (1, 3)
     with pytest.raises(InputError, match=r"fractions\.Fraction"):
         load(content)
 

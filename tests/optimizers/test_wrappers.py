@@ -8,7 +8,6 @@ import pydantic
 import pytest
 
 import naslib_core as nas
-from naslib_core.registry.variants import variants
 from toy_tables import run, toy_table
 
 TWO_SCHEDULES = toy_table(schedules=((3,), (12,)))
@@ -146,7 +145,7 @@ class Knobs(Stubborn):
 
 def test_variants_cover_the_ranges_and_keep_what_was_given():
     method = nas.Method(Knobs, kind="b")
-    drawn = variants(method, 200, np.random.default_rng(1))
+    drawn = method.variants(200, np.random.default_rng(1))
     assert drawn[0] is method
     assert len({str(variant) for variant in drawn}) == 200
     values = {name: [m.settings[name] for m in drawn] for name in method.settings}
@@ -155,4 +154,4 @@ def test_variants_cover_the_ranges_and_keep_what_was_given():
     assert set(values["kind"]) == {"b"}
     assert len(set(values["rate"])) > 100
     assert 1e-4 < np.median(values["decay"]) < 1e-2
-    assert len(variants(nas.Method(Stubborn), 50, np.random.default_rng(1))) == 4
+    assert len(nas.Method(Stubborn).variants(50, np.random.default_rng(1))) == 4

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from naslib_core.space.base import Architecture, Graph, Space
-from naslib_core.space.choice import Choice, Op, as_op
+from naslib_core.space.choice import Choice, Op
 from naslib_core.space.encodings.base import Hashes, mixed, specimens
 from naslib_core.space.graph_space import GraphSpace
 from naslib_core.space.template import Edge
@@ -129,7 +129,7 @@ class NetworkReader:
         """Return the label of a unit's content: an op, an ``Input`` or ``None``."""
         if content is None:
             return JUNCTION
-        meaning = content if isinstance(content, Input) else as_op(content)
+        meaning = content if isinstance(content, Input) else Op.of(content)
         if meaning not in self._labels:
             self._labels[meaning] = len(self.meanings)
             self.meanings.append(meaning)
@@ -195,7 +195,7 @@ class _Template:
         contents, links = _layout(space.template)
         self._width = len(space.choices)
         tables = [
-            [reader.label(as_op(value)) for value in content.values]
+            [reader.label(Op.of(value)) for value in content.values]
             if isinstance(content, Choice)
             else [reader.label(content)]
             for content in contents

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from naslib_core.benchmark import Recording
 from naslib_core.errors import InputError
 from naslib_core.store.user_table.sheet import Sheet
+from naslib_core.typing import Floats
 
 Integers = NDArray[np.integer[Any]]
-Floats = NDArray[np.float64]
 Incomplete = Literal["refuse", "drop", "fail"]
 
 MOST_PADDING = 20

@@ -14,14 +14,15 @@ import numpy as np
 import pydantic
 
 from naslib_core.benchmark import Card, Metric, Recording, Table
-from naslib_core.benchmark.base import LOWER_IS_BETTER
+from naslib_core.benchmark.metric import LOWER_IS_BETTER
 from naslib_core.errors import InputError, explain, one_line, quoted
 from naslib_core.registry.lookup import get_space
 from naslib_core.space import Architecture, Choice, GraphSpace, Space
 from naslib_core.store.table_file import SUFFIX, read_table
 from naslib_core.store.user_table import arranging, cells
-from naslib_core.store.user_table.arranging import Floats, Incomplete, Integers, Rows
+from naslib_core.store.user_table.arranging import Incomplete, Integers, Rows
 from naslib_core.store.user_table.sheet import Sheet, read_sheet
+from naslib_core.typing import Floats
 
 MOST_COLUMNS = 256
 MOST_FIDELITIES = 10_000

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import naslib_core as nas
+from naslib_core.typing import Floats
 
-Floats: TypeAlias = NDArray[np.float64]
 Slots: TypeAlias = NDArray[np.intp]
 
 _TINY = 1e-30

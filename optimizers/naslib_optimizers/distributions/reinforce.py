@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat
 
 import naslib_core as nas
-from naslib_optimizers.distributions.kernels import Floats
+from naslib_core.typing import Floats
 
 _BETA1, _BETA2, _EPSILON = 0.9, 0.999, 1e-8
 

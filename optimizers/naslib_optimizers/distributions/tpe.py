@@ -10,7 +10,8 @@ import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
 import naslib_core as nas
-from naslib_optimizers.distributions.kernels import Floats, Grid, Kernel, Observed, Slots
+from naslib_core.typing import Floats
+from naslib_optimizers.distributions.kernels import Grid, Kernel, Observed, Slots
 
 _NARROWEST = 0.5
 """An ordered choice's least deviation, in steps. A narrower bell would never reach a neighbour."""

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pydantic import PositiveInt
 
 import naslib_core as nas
-from naslib_core.space.morphisms import Morphable
+from naslib_core.space import Morphable
 
 _NARROWEST = 0.25
 

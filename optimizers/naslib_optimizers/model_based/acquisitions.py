@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from naslib_optimizers.model_based.targets import Floats
+from naslib_core.typing import Floats
 
 Acquisition: TypeAlias = Callable[[Floats, Floats, float, np.random.Generator], Floats]
 AcquisitionName: TypeAlias = Literal["improvement", "thompson", "bound", "mean"]

@@ -8,8 +8,8 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from naslib_core import Architecture
+from naslib_core.typing import Floats
 from naslib_optimizers.model_based.history import History
-from naslib_optimizers.model_based.targets import Floats
 
 Judge: TypeAlias = Callable[[list[Architecture]], Floats]
 CandidatesName: TypeAlias = Literal["random", "mutation", "mixed", "local", "space"]

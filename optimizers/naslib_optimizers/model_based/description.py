@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from naslib_core import Architecture, Problem
 from naslib_core.space import encodings
-from naslib_core.space.encodings.choices import scalar_positions
-from naslib_optimizers.model_based.targets import Floats
+from naslib_core.space.encodings import scalar_positions
+from naslib_core.typing import Floats
 
 # Each block's share of the prior variance. docs/graph-bo.md says how these were found.
 _GRAPH = {

@@ -5,11 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from naslib_core import Architecture
+from naslib_core.typing import Floats
 from naslib_optimizers.model_based.acquisitions import Acquisition
 from naslib_optimizers.model_based.description import Description
 from naslib_optimizers.model_based.history import History
 from naslib_optimizers.model_based.process import KernelLearner, Posterior
-from naslib_optimizers.model_based.targets import TARGETS, Floats, TargetName
+from naslib_optimizers.model_based.targets import TARGETS, TargetName
 
 _GROWTH = 0.2
 _MOST_PENDING = 100
@@ -45,7 +46,7 @@ class Explorer:
         self._room = 0
         self._pool: list[Architecture] = []
         self._features: list[Floats] = []
-        self._promise = np.zeros(0)
+        self._promise: Floats = np.zeros(0)
 
     def propose(self) -> Architecture | None:
         """Return the next architecture, or ``None`` if none is left. Needs one result."""

@@ -9,8 +9,8 @@ import numpy as np
 
 from naslib_core import Architecture, Space
 from naslib_core.space import encodings
-from naslib_core.space.encodings.choices import is_chain, scalar_positions
-from naslib_optimizers.model_based.targets import Floats
+from naslib_core.space.encodings import is_chain, scalar_positions
+from naslib_core.typing import Floats
 
 EncodingName: TypeAlias = Literal["one-hot", "choices", "paths", "weisfeiler-lehman", "statistics"]
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from naslib_optimizers.model_based.targets import Floats
+from naslib_core.typing import Floats
 
 Singles = NDArray[np.float32]
 

@@ -11,8 +11,8 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from naslib_core.typing import Floats
 from naslib_optimizers.model_based.networks import Perceptrons
-from naslib_optimizers.model_based.targets import Floats
 
 Model: TypeAlias = Callable[[list[Floats]], tuple[Floats, Floats]]
 Predictor: TypeAlias = Callable[[list[Floats], Floats, np.random.Generator], Model]

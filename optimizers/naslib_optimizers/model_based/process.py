@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from naslib_optimizers.model_based.targets import Floats
+from naslib_core.typing import Floats
 
 # The centres of the priors, for targets of variance 1 and weighted features of total variance 1.
 _CURVATURE = 1.0
@@ -68,7 +68,7 @@ class KernelLearner:
 
     def __init__(self, weights: Floats, ties: Floats) -> None:
         self._weights, self._ties = weights, ties
-        self.theta = np.zeros(3 + ties.shape[1])
+        self.theta: Floats = np.zeros(3 + ties.shape[1])
         self._square = np.zeros_like(self.theta)
         self._steps = 0
 
@@ -122,14 +122,15 @@ class Posterior:
     def __init__(self, kernel: Kernel, features: Floats, room: int) -> None:
         self.kernel = kernel
         self._count = count = len(features)
-        self._rows = np.zeros((count + room, features.shape[1]))
+        self._rows: Floats = np.zeros((count + room, features.shape[1]))
         self._rows[:count] = rows = features * kernel.scales
-        self._whitener = np.zeros((count + room, count + room))
+        self._whitener: Floats = np.zeros((count + room, count + room))
         self._whitener[:count, :count] = _whitener(kernel.between(rows, rows), kernel.noise)
         self._size = 0
-        self._pool = np.zeros((0, features.shape[1]))
-        self._cross = np.zeros((0, count + room))  # whitened covariances with the observed rows
-        self._variances = np.zeros(0)
+        self._pool: Floats = np.zeros((0, features.shape[1]))
+        # whitened covariances with the observed rows
+        self._cross: Floats = np.zeros((0, count + room))
+        self._variances: Floats = np.zeros(0)
 
     def offer(self, features: Floats) -> None:
         """Add candidates to the pool."""

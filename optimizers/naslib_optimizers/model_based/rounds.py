@@ -8,12 +8,13 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 import naslib_core as nas
+from naslib_core.typing import Floats
 from naslib_optimizers.model_based.acquisitions import ACQUISITIONS, AcquisitionName
 from naslib_optimizers.model_based.candidates import Candidates, CandidatesName, Judge
 from naslib_optimizers.model_based.features import EncodingName, Features
 from naslib_optimizers.model_based.history import History
 from naslib_optimizers.model_based.predictors import PREDICTORS, PredictorName
-from naslib_optimizers.model_based.targets import TARGETS, Floats, TargetName
+from naslib_optimizers.model_based.targets import TARGETS, TargetName
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Pool = Annotated[int, Field(ge=1, le=100_000)]

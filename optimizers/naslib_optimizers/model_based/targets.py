@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import Literal, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
+from naslib_core.typing import Floats
+
 TargetName: TypeAlias = Literal["raw", "log", "rank"]
 
 

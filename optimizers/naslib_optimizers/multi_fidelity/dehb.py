@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 
 import naslib_core as nas
-from naslib_optimizers.distributions.kernels import Floats
+from naslib_core.typing import Floats
 from naslib_optimizers.multi_fidelity.hyperband import Bracket, Brackets
 from naslib_optimizers.multi_fidelity.rungs import bracket_sizes
 from naslib_optimizers.multi_fidelity.samplers import RandomSampler

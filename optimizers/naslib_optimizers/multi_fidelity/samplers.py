@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 import naslib_core as nas
-from naslib_optimizers.distributions.kernels import Floats, Grid, Kernel, Observed, Slots
+from naslib_core.typing import Floats
+from naslib_optimizers.distributions.kernels import Grid, Kernel, Observed, Slots
 
 
 class RandomSampler:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from naslib_core.space.relaxation import Floats
+from naslib_core.typing import Floats
 
 
 class Adam:

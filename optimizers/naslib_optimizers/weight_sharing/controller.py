@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from naslib_core import Architecture
-from naslib_core.space.relaxation import Floats, Relaxation
+from naslib_core.space import Relaxation
+from naslib_core.typing import Floats
 
 _HIDDEN = 32
 _TEMPERATURE, _BOUND = 5.0, 2.5

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from naslib_core.benchmark.trainer import Supernet
-from naslib_core.space.relaxation import Floats
+from naslib_core.typing import Floats
 
 
 def unrolled_gradient(

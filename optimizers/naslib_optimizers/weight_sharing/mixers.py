@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from naslib_core.space.relaxation import Floats, Relaxation
+from naslib_core.space import Relaxation
+from naslib_core.typing import Floats
 
 _HOTTEST, _COLDEST = 10.0, 0.1
 _LEAST_CONCENTRATION = 0.05

@@ -10,7 +10,7 @@ import numpy as np
 
 from naslib_core import Architecture, Metric, Space
 from naslib_core.benchmark.trainer import Subnet, Supernet
-from naslib_core.space.relaxation import Floats
+from naslib_core.typing import Floats
 from naslib_optimizers.weight_sharing.adam import Adam
 from naslib_optimizers.weight_sharing.controller import Controller
 from naslib_optimizers.weight_sharing.derivatives import unrolled_gradient

@@ -8,7 +8,6 @@ from typing import Annotated
 from pydantic import Field
 
 import naslib_core as nas
-from naslib_core.registry.variants import variants
 from naslib_optimizers.wrappers.best_of import BestOf
 from naslib_optimizers.wrappers.leg import UNSEEN, Answer, Leg
 
@@ -34,7 +33,7 @@ class Tuned(nas.Optimizer):
 
     def setup(self) -> None:
         config = self.config
-        self.untried = variants(config.method, config.configurations, self.rng)
+        self.untried = config.method.variants(config.configurations, self.rng)
         self.pilot_allowance = config.share * self.problem.budget.limit / len(self.untried)
         if len(self.untried) == 1:
             self.untried.clear()

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from naslib_benchmarks.surrogate.models import Ensemble, Floats
-from naslib_core.benchmark import (
+from naslib_benchmarks.surrogate.models import Ensemble
+from naslib_core import (
     Benchmark,
     Card,
     Metric,
@@ -26,7 +26,7 @@ from naslib_core.benchmark import (
 )
 from naslib_core.errors import InputError, quoted
 from naslib_core.space import Architecture, RowSpace, Space
-from naslib_core.space.rows import Packed
+from naslib_core.typing import Floats
 
 Features = Callable[[Architecture], Floats]
 
@@ -80,7 +80,7 @@ class Surrogate(Benchmark):
         card: Card,
         version: str,
         data_fingerprint: str,
-        trained_on: Packed | None = None,
+        trained_on: NDArray[np.unsignedinteger[Any]] | None = None,
         validation: Sequence[Validation] = (),
         extremes: Sequence[float] = (math.nan, math.nan, math.nan),
     ) -> None:

@@ -9,9 +9,8 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from naslib_benchmarks.surrogate.models import Floats
 from naslib_core.space import Architecture, GraphSpace, Op, Space
-from naslib_core.space.template import placed_choices
+from naslib_core.typing import Floats
 
 
 class ChoiceFeatures:
@@ -72,7 +71,7 @@ def _edge_choices(space: Space) -> tuple[dict[int, int], dict[int, tuple[int, fr
 
     components = nx.weakly_connected_components(space.template)
     part_of = {node: number for number, nodes in enumerate(components) for node in nodes}
-    placed = [(space.positions[c.name], edge) for c, edge in placed_choices(space.template)]
+    placed = [(space.positions[c.name], edge) for c, edge in space.placed]
     positions = [position for position, _ in placed]
     alone = {i: edge for i, edge in placed if edge is not None and positions.count(i) == 1}
     parts = {i: part_of[edge[0]] for i, edge in alone.items()}

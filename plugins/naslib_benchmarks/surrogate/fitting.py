@@ -15,10 +15,11 @@ import pydantic
 from naslib_benchmarks.surrogate.benchmark import Features, Surrogate, targets_of
 from naslib_benchmarks.surrogate.boosters import lightgbm_forest
 from naslib_benchmarks.surrogate.features import ChoiceFeatures, CoordinateFeatures
-from naslib_benchmarks.surrogate.models import Curve, Ensemble, Floats, Forest, Networks
+from naslib_benchmarks.surrogate.models import Curve, Ensemble, Forest, Networks
 from naslib_benchmarks.surrogate.noise import Noise
-from naslib_core.benchmark import Card, Table
+from naslib_core import Card, Table
 from naslib_core.errors import InputError, explain, import_extra, quoted
+from naslib_core.typing import Floats
 
 FEWEST = 30
 """The fewest architectures that a model is fitted on."""

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from naslib_benchmarks.surrogate.noise import Noise
 from naslib_core.errors import InputError
+from naslib_core.typing import Floats
 
-Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 
 MOST_LEVELS = 256

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from naslib_benchmarks.surrogate.models import Floats
 from naslib_core.space import Architecture, Space
+from naslib_core.typing import Floats
 from naslib_spaces.darts import CELLS, EDGES
 
 WIDTH = 56

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from naslib_core.benchmark import Recording
+from naslib_core import Recording
 
 DONORS = 100
 """A draw borrows from one of this many recorded trainings."""

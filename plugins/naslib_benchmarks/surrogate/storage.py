@@ -17,13 +17,10 @@ from naslib_benchmarks.surrogate.features import ChoiceFeatures, CoordinateFeatu
 from naslib_benchmarks.surrogate.models import Curve, Ensemble, Forest, Networks
 from naslib_benchmarks.surrogate.nasbench301_features import OfficialFeatures
 from naslib_benchmarks.surrogate.noise import Noise
-from naslib_core.benchmark import Card, Metric, fingerprint_of
+from naslib_core import Card, Metric, fingerprint_of, get_space
+from naslib_core.data import format_spec, replacing
 from naslib_core.errors import InputError, MissingDataError
-from naslib_core.registry import catalog
-from naslib_core.registry.lookup import get_space
-from naslib_core.registry.spec import format_spec
 from naslib_core.space import Space
-from naslib_core.store.atomic import replacing
 
 FORMAT_VERSION = 1
 
@@ -98,12 +95,13 @@ def open_file(*, path: str | None = None) -> Surrogate:
 def read_as(kind: type[Surrogate], path: Path, space: Space | None = None) -> Surrogate:
     """Read a file into ``Surrogate`` or a subclass of it."""
     header = read_header(path)
-    if space is None and header["space"] not in {e.name for e in catalog().entries("space")}:
+    try:
+        space = (space or get_space(header["space"])).unrestricted
+    except InputError as error:
         raise InputError(
             f"{path} is a surrogate of the space {header['space']!r}, which is not registered; "
             "install its plugin, or pass the space as space="
-        )
-    space = (space or get_space(header["space"])).unrestricted
+        ) from error
     if _signature(space) != header["choices"]:
         raise InputError(f"{path} was fitted on a space with other choices than {space.name!r} has")
     models: dict[tuple[str, int], dict[str, dict[str, Any]]] = {}

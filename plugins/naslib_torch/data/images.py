@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from naslib_core.store import pickles
+from naslib_core.data import load_pickle
 from naslib_torch.data.release import Arrays, Release
 
 Labelled = tuple[NDArray[np.uint8], NDArray[Any]]
@@ -54,7 +54,7 @@ class _Batches(Images):
 
 
 def _pickled(name: str, content: bytes, labels: str) -> Labelled:
-    batch = pickles.load(io.BytesIO(content), what=name)
+    batch = load_pickle(io.BytesIO(content), what=name)
     # The keys of the originals come as text. Those of a copy that Python 3 wrote may be bytes.
     batch = {k.decode() if isinstance(k, bytes) else k: v for k, v in dict(batch).items()}
     return np.asarray(batch["data"]), np.asarray(batch[labels])

@@ -11,9 +11,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from naslib_core.data import data_folder, replacing
 from naslib_core.errors import import_extra
-from naslib_core.store.atomic import replacing
-from naslib_core.store.cache import data_folder
 from naslib_torch.data.splits import DataSet, Examples, SearchData, Task
 
 _TRAIN = 2_048

@@ -16,10 +16,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from naslib_core.data import DataSource, data_folder, members, read_within, replacing
 from naslib_core.errors import InputError, MissingDataError
-from naslib_core.store.archives import members, read_within
-from naslib_core.store.atomic import replacing
-from naslib_core.store.cache import DataSource, data_folder
 
 Arrays = dict[str, NDArray[Any]]
 

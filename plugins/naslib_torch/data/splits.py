@@ -9,7 +9,7 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from naslib_core.benchmark import fingerprint_of
+from naslib_core import fingerprint_of
 from naslib_core.errors import InputError
 
 

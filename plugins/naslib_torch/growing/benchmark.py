@@ -9,10 +9,9 @@ from typing import Any
 import torch
 from torch import nn
 
-from naslib_core.benchmark import Card, Outcome, Query
+from naslib_core import Card, Outcome, Query
 from naslib_core.errors import InputError, quoted
-from naslib_core.space import Architecture
-from naslib_core.space.morphisms import Morphism
+from naslib_core.space import Architecture, Morphism
 from naslib_spaces.growing import Growing, decode
 from naslib_torch.data.mnist1d import mnist1d
 from naslib_torch.data.splits import DataSet, Examples

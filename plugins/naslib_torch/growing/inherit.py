@@ -8,8 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from naslib_core.space import Architecture
-from naslib_core.space.morphisms import Morphism
+from naslib_core.space import Architecture, Morphism
 from naslib_spaces.growing import Layer, decode
 
 _OF_NORMS = ("weight", "bias", "running_mean", "running_var")

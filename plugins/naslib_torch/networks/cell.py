@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from naslib_core.errors import InputError
-from naslib_core.space.base import Graph
+from naslib_core.space import Graph
 from naslib_torch.networks.layers import Style
 from naslib_torch.networks.ops import OpLibrary, Site, Zero, build_op
 from naslib_torch.networks.paths import drop_path, shake_shake

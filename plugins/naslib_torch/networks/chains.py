@@ -7,7 +7,7 @@ from functools import partial
 
 from torch import nn
 
-from naslib_core.space.base import Graph
+from naslib_core.space import Graph
 from naslib_spaces.nasbench201 import NasBench201
 from naslib_spaces.nats_size import CELL
 from naslib_torch.data.splits import Task

@@ -9,7 +9,7 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-from naslib_core.space.base import Graph
+from naslib_core.space import Graph
 from naslib_torch.data.splits import Task
 from naslib_torch.networks.cell import Backbone, Cell, CellFactory, Slot
 from naslib_torch.networks.family import Family, Network

@@ -10,7 +10,7 @@ from typing import ClassVar
 
 from torch import nn
 
-from naslib_core.space.base import Graph
+from naslib_core.space import Graph
 from naslib_torch.data.splits import Task
 from naslib_torch.networks.cell import CellFactory, Slot
 from naslib_torch.networks.family import Family, Network

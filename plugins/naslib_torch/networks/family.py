@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from torch import Tensor, nn
 
-from naslib_core.space.base import Graph
+from naslib_core.space import Graph
 from naslib_torch.data.splits import Task
 from naslib_torch.networks.cell import Cell, CellFactory, GraphCell, Slot
 from naslib_torch.networks.layers import Style

@@ -9,8 +9,7 @@ import networkx as nx
 from torch import Tensor, nn
 
 from naslib_core.errors import InputError
-from naslib_core.space import Op
-from naslib_core.space.base import Graph
+from naslib_core.space import Graph, Op
 from naslib_spaces.nasbench101 import vertex_widths
 from naslib_torch.data.splits import Task
 from naslib_torch.networks.cell import Cell, CellFactory, GraphCell, Slot

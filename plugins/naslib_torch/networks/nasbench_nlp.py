@@ -9,7 +9,7 @@ import networkx as nx
 import torch
 from torch import Tensor, nn
 
-from naslib_core.space.base import Graph
+from naslib_core.space import Graph
 from naslib_torch.data.splits import Task
 from naslib_torch.networks.cell import Cell, CellFactory, Slot
 from naslib_torch.networks.family import Family, Network

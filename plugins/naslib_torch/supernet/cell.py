@@ -11,10 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from naslib_core.errors import InputError
-from naslib_core.space import Choice, Graph, Op
-from naslib_core.space.choice import as_op
-from naslib_core.space.relaxation import Relaxation
-from naslib_core.space.template import Gate
+from naslib_core.space import Choice, Gate, Graph, Op, Relaxation
 from naslib_torch.networks.cell import Cell, Slot, join
 from naslib_torch.networks.ops import OpLibrary, Site, Zero, build_op
 from naslib_torch.networks.paths import drop_path, shake_shake
@@ -52,9 +49,9 @@ def annotated(relaxation: Relaxation) -> Graph:
         decision = decisions.get(place["op"].name) if isinstance(place.get("op"), Choice) else None
         place.update({k: v.values[0] for k, v in place.items() if isinstance(v, Choice)})
         if decision:
-            place["op"] = Options(decision.position, tuple(map(as_op, decision.options)))
+            place["op"] = Options(decision.position, tuple(map(Op.of, decision.options)))
         elif "op" in place:
-            place["op"] = Options(None, (as_op(place["op"]),))
+            place["op"] = Options(None, (Op.of(place["op"]),))
     for edge, data in graph.edges.items():
         firm = [e for e in graph.out_edges(edge[0]) if not graph.edges[e].get("loose")]
         data["gate"] = space.gates[edge]

@@ -9,7 +9,7 @@ from functools import partial
 from torch import Tensor, nn
 
 from naslib_core.benchmark.trainer import SupernetSettings
-from naslib_core.space import Graph, Op, relaxation
+from naslib_core.space import Graph, Op, Relaxation
 from naslib_torch.networks.cell import Cell, Slot
 from naslib_torch.networks.chains import MOBILE_OPS, MobileChain
 from naslib_torch.networks.darts import DartsCells
@@ -136,14 +136,14 @@ def _filling(family: Family) -> Callable[[_Filler, Slot], Cell] | None:
 
 def obstacle(blueprint: Blueprint) -> str | None:
     """Say why a blueprint has no supernet, or return ``None`` if it has one."""
-    if reason := relaxation.obstacle(blueprint.space):
+    if reason := Relaxation.obstacle(blueprint.space):
         return reason
     own = f"{type(blueprint.family).__name__} builds its cells in a way of its own"
     return None if _filling(blueprint.family) else own
 
 
 def build_supernet(
-    blueprint: Blueprint, layout: relaxation.Relaxation, switch: Switch, settings: SupernetSettings
+    blueprint: Blueprint, layout: Relaxation, switch: Switch, settings: SupernetSettings
 ) -> Network:
     """Return the supernet, initialised from torch's default generator."""
     family, pipeline = blueprint.family, blueprint.pipeline

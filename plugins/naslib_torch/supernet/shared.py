@@ -13,8 +13,8 @@ from torch import Tensor
 
 from naslib_core.benchmark.trainer import Curvature, Gradients, Lookahead, Subnet, SupernetSettings
 from naslib_core.errors import InputError, quoted
-from naslib_core.space import Architecture
-from naslib_core.space.relaxation import Floats, Relaxation
+from naslib_core.space import Architecture, Relaxation
+from naslib_core.typing import Floats
 from naslib_torch.recipe import Recipe
 from naslib_torch.seeding import seeded
 from naslib_torch.supernet.cell import Switch, Weight

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from naslib_core.benchmark import Meter
+from naslib_core.benchmark.trainer import Meter
 from naslib_core.space import Architecture, Space
 from naslib_torch.networks.counts import MultiplyAdds
 from naslib_torch.recipe import Recipe

@@ -6,8 +6,7 @@ import functools
 from collections.abc import Collection
 from typing import get_args
 
-from naslib_core.benchmark import Meter
-from naslib_core.benchmark.trainer import Proxy, SupernetSettings
+from naslib_core.benchmark.trainer import Meter, Proxy, SupernetSettings
 from naslib_core.errors import InputError, quoted
 from naslib_core.space import Architecture
 from naslib_torch.recipe import Recipe

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from naslib_core.benchmark import Metric
+from naslib_core import Metric
 from naslib_torch.data.splits import Examples, Task
 from naslib_torch.networks.family import Network
 from naslib_torch.pipeline import Pipeline

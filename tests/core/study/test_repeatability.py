@@ -187,4 +187,4 @@ def test_a_study_records_where_it_came_from(tmp_path, monkeypatch):
     assert stored["methods"][0]["settings"]["population"] == 4
     assert stored["methods"][0]["settings"]["tournament"] == 3
     assert stored["benchmarks"][0]["fingerprint"] == toy_table().fingerprint
-    assert stored["pairings"][0]["seed_ranges"] == [[1, 2], [5, 5]]
+    assert stored["experiments"][0]["seed_ranges"] == [[1, 2], [5, 5]]
