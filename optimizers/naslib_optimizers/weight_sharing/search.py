@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 import naslib_core as nas
-from naslib_optimizers.allowance import Allowance
+from naslib_optimizers.budget_guard import BudgetGuard
 from naslib_optimizers.weight_sharing.derivatives import dominant_eigenvalue, hessian
 from naslib_optimizers.weight_sharing.policies import Policy, Reinforced, Relaxed, Uniform
 from naslib_optimizers.weight_sharing.settings import Settings
@@ -48,7 +48,7 @@ class WeightSharing(nas.Optimizer):
         kinds: dict[str, type[Policy]] = {"uniform": Uniform, "controller": Reinforced}
         kind = kinds.get(config.sampler, Relaxed)
         self.policy = kind(self.supernet, self.space, trainer.metric, config, self.rng)
-        self._allowance = Allowance(self.problem)
+        self._guard = BudgetGuard(self.problem)
         self._stopping = EarlyStopping(config.growth)
         selects = config.discretization == "validation"
         self._share = 1 - config.selection * selects
@@ -72,15 +72,13 @@ class WeightSharing(nas.Optimizer):
 
     def _epoch(self) -> bool:
         """Train for an epoch, or what is left of the search. Say whether the search goes on."""
-        supernet, allowance = self.supernet, self._allowance
+        supernet, guard = self.supernet, self._guard
         steps = supernet.batches("train")
         planned = steps * (self.config.epochs or math.inf)
         for _ in range(steps):
-            if self._trained and not allowance.affords(self._share):
+            if self._trained and not guard.affords(self._share):
                 return False
-            self._progress = max(
-                self._progress, allowance.used / self._share, self._trained / planned
-            )
+            self._progress = max(self._progress, guard.used / self._share, self._trained / planned)
             batch = supernet.batch("train")
             self.policy.learn(batch, self._progress)
             loss = supernet.train(batch, self.policy.subnet(self._progress), self._progress)
@@ -90,7 +88,7 @@ class WeightSharing(nas.Optimizer):
                 raise FloatingPointError(
                     f"the supernet diverged in step {self._trained}; lower learning_rate"
                 )
-        return allowance.affords(self._share) and self._trained < planned
+        return guard.affords(self._share) and self._trained < planned
 
     def _stop(self, policy: Relaxed) -> nas.Architecture | None:
         """Measure the Hessian if that is due, and return the answer if the search is to stop."""
@@ -99,7 +97,7 @@ class WeightSharing(nas.Optimizer):
             return None
         times = hessian(self.supernet, self.supernet.batch("valid"), policy.logits)
         start = self.rng.standard_normal(len(policy.logits))
-        eigenvalue = dominant_eigenvalue(times, start, _PRODUCTS, self._allowance.affords)
+        eigenvalue = dominant_eigenvalue(times, start, _PRODUCTS, self._guard.affords)
         if math.isnan(eigenvalue):
             return None
         return self._stopping.verdict(self._progress, eigenvalue, policy.strongest())
@@ -129,28 +127,28 @@ class WeightSharing(nas.Optimizer):
 
     def _challenge(self) -> None:
         """Name a provisional answer, on one batch. What that costs shows what selecting will."""
-        config, allowance = self.config, self._allowance
-        before = allowance.used
-        ranked = self._ranked(self._contestants(_CHALLENGERS), allowance.affords, 1, self._trained)
+        config, guard = self.config, self._guard
+        before = guard.used
+        ranked = self._ranked(self._contestants(_CHALLENGERS), guard.affords, 1, self._trained)
         self._answer = ranked[0] if ranked else self._answer or self.policy.candidate()
         if ranked:
             every = self.supernet.batches("valid")
             batches = config.candidates * min(config.screening_batches, every)
-            cost = (batches + config.finalists * every) * (allowance.used - before) / len(ranked)
+            cost = (batches + config.finalists * every) * (guard.used - before) / len(ranked)
             self._share = 1 - min(config.selection, 2 * cost)
 
     def _select(self) -> bool:
         """Screen samples on a few batches, and try the best on all. Say whether it did any."""
-        config, allowance = self.config, self._allowance
+        config, guard = self.config, self._guard
         every = self.supernet.batches("valid")
-        screening, before = min(config.screening_batches, every), allowance.used
+        screening, before = min(config.screening_batches, every), guard.used
         finalists = config.finalists * (screening < every)
         first = config.candidates * screening / (config.candidates * screening + finalists * every)
-        allowance.expect(screening / 3)  # a training step is a pass forward and two backward
-        may_screen = partial(allowance.affords, before + first * (1 - before))
+        guard.expect(screening / 3)  # a training step is a pass forward and two backward
+        may_screen = partial(guard.affords, before + first * (1 - before))
         ranked = self._ranked(self._contestants(config.candidates), may_screen, screening)
         if finalists and len(ranked) > 1:
-            allowance.expect(every / screening)
-            ranked = self._ranked(ranked[:finalists], allowance.affords, None) or ranked
+            guard.expect(every / screening)
+            ranked = self._ranked(ranked[:finalists], guard.affords, None) or ranked
         self._answer = ranked[0] if ranked else self._answer
         return bool(ranked)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from naslib_core import Architecture, Problem
-from naslib_optimizers.allowance import Allowance
+from naslib_optimizers.budget_guard import BudgetGuard
 
 Score = Literal["synflow", "naswot", "jacov", "snip", "grad-norm", "parameters"]
 
@@ -25,14 +25,14 @@ def scored(
     problem: Problem, score: Score, samples: int, share: float
 ) -> Iterator[tuple[float, Architecture]]:
     """Yield distinct samples with their scores, until ``share`` of the budget is nearly gone."""
-    allowance, seen, repeats = Allowance(problem), set[Architecture](), 0
+    guard, seen, repeats = BudgetGuard(problem), set[Architecture](), 0
     wanted = min(samples, problem.space.size or samples)
     while len(seen) < wanted and repeats < _MOST_REPEATS:
         architecture = problem.space.sample(problem.rng)
         if architecture in seen:
             repeats += 1
             continue
-        if seen and not allowance.affords(share):
+        if seen and not guard.affords(share):
             return
         seen.add(architecture)
         repeats = 0

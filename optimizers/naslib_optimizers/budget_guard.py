@@ -7,17 +7,17 @@ from naslib_core import Problem
 _CAUTION = 2.0
 
 
-class Allowance:
+class BudgetGuard:
     """Says whether another piece of work fits. Ask before each piece, which is how it learns sizes.
 
     A step that ends past the budget is lost whole, and pieces vary, so it leaves room for twice
-    the dearest so far.
+    the most expensive so far.
     """
 
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
         self._before = self.used
-        self._dearest = 0.0
+        self._largest = 0.0
 
     @property
     def used(self) -> float:
@@ -26,13 +26,13 @@ class Allowance:
         return (problem.spent + problem.unbilled) / problem.budget.limit
 
     def expect(self, factor: float) -> None:
-        """Announce pieces that are this many times as dear as those so far."""
+        """Announce pieces that are this many times as expensive as those so far."""
         self.affords()
-        self._dearest *= factor
+        self._largest *= factor
 
     def affords(self, share: float = 1.0) -> bool:
         """Say whether another piece will end within this share of the budget."""
         used = self.used
-        self._dearest = max(self._dearest, used - self._before)
+        self._largest = max(self._largest, used - self._before)
         self._before = used
-        return used + _CAUTION * self._dearest < share
+        return used + _CAUTION * self._largest < share
