@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from naslib_core.analysis import statistics
-from naslib_core.analysis.contest import Contest
+from naslib_core.analysis.scores import BenchmarkScores
 from naslib_core.store.frames import StoredStudy, unnest
 from naslib_core.store.manifest import Protocol
 from naslib_core.typing import Floats
@@ -27,11 +27,11 @@ _REGRETS = ("regret", "regret_low", "regret_high")
 Incumbents = Mapping[str, NDArray[Any]]
 
 
-def read_incumbents(study: StoredStudy, contest: Contest) -> dict[str, Incumbents]:
+def read_incumbents(study: StoredStudy, bench: BenchmarkScores) -> dict[str, Incumbents]:
     """Return the numeric columns of each method's incumbents, without those of failed runs."""
     found: dict[str, Incumbents] = {}
-    for experiment in study.experiments(benchmark=contest.name):
-        if entry := contest.entries.get(experiment.method):
+    for experiment in study.experiments(benchmark=bench.name):
+        if entry := bench.entries.get(experiment.method):
             table = unnest(study.read(experiment, ["incumbents"]), "incumbents")
             run = np.searchsorted(entry.seeds, table["seed"].to_numpy())
             kept = ~entry.failed[run]
@@ -54,7 +54,7 @@ class Steps:
 class Trajectories:
     """Every run on one benchmark as a step function of one cost, in one variant."""
 
-    contest: Contest
+    bench: BenchmarkScores
     axis: str
     variant: str
     steps: Mapping[str, Steps]
@@ -66,16 +66,16 @@ class Trajectories:
         It is NaN while a run has no scored incumbent. A failed run counts, at each cost, as
         the worst of the benchmark's final scores and of its method's other runs at that cost.
         """
-        contest, steps = self.contest, self.steps[method]
-        entry = contest.entries[method]
+        bench, steps = self.bench, self.steps[method]
+        entry = bench.entries[method]
         latest = np.full((len(entry.seeds), len(costs) + 1), -1, dtype=np.int32)
         where = (steps.run, np.searchsorted(costs, steps.cost))
         np.maximum.at(latest, where, np.arange(len(steps.run), dtype=np.int32))
         np.maximum.accumulate(latest, axis=1, out=latest)
         scores: Floats = np.append(steps.score, np.nan)[latest[:, :-1]]
         if entry.failed.any() and not entry.failed.all():
-            least = np.fmin.reduce(contest.sign * scores, initial=contest.sign * contest.worst)
-            scores[entry.failed] = contest.sign * least
+            least = np.fmin.reduce(bench.sign * scores, initial=bench.sign * bench.worst)
+            scores[entry.failed] = bench.sign * least
         return scores
 
     def grid(self, points: int = _POINTS) -> Floats:
@@ -92,18 +92,18 @@ class Trajectories:
 
 
 def trajectories(
-    contest: Contest,
+    bench: BenchmarkScores,
     incumbents: Mapping[str, Incumbents],
     protocol: Protocol,
     axis: str,
     variant: str,
 ) -> Trajectories:
     """Lay the incumbents of one benchmark along a cost."""
-    record, steps = contest.record, {}
+    record, steps = bench.record, {}
     for method, rows in incumbents.items():
-        cost, score = rows[axis], rows[contest.split]
+        cost, score = rows[axis], rows[bench.split]
         if variant == "automl":
-            model = rows["model_test" if contest.split == "test" else "value"]
+            model = rows["model_test" if bench.split == "test" else "value"]
             final: Any = rows["final_seconds"]
             if axis == "evaluations":
                 final = record.final_fidelity / record.fidelities[-1]
@@ -113,14 +113,14 @@ def trajectories(
             cost, score = np.where(trained, cost, cost + final), np.where(trained, model, score)
         score = np.where(np.isfinite(score), score, np.nan)
         if record.scores_every_incumbent:  # then an incumbent without a score failed to train
-            least = np.fmin.reduce(contest.sign * score, initial=contest.sign * contest.worst)
-            score = np.where(np.isnan(score), contest.sign * least, score)
+            least = np.fmin.reduce(bench.sign * score, initial=bench.sign * bench.worst)
+            score = np.where(np.isnan(score), bench.sign * least, score)
         known = np.isfinite(cost)
         steps[method] = Steps(rows["run"][known], cost[known], score[known])
     ends = [protocol.budget.limit if axis == protocol.budget.axis else 0.0]
-    ends += [np.fmax.reduce(e.runs[axis].to_numpy(), initial=0.0) for e in contest.entries.values()]
+    ends += [np.fmax.reduce(e.runs[axis].to_numpy(), initial=0.0) for e in bench.entries.values()]
     ends += [own.cost.max(initial=0.0) for own in steps.values()]
-    return Trajectories(contest, axis, variant, steps, float(max(ends)))
+    return Trajectories(bench, axis, variant, steps, float(max(ends)))
 
 
 def curve_columns(axis: str) -> list[str]:
@@ -134,21 +134,21 @@ def curves(paths: Trajectories, costs: Floats | None = None) -> pd.DataFrame:
     There is no mean while any run is ``waiting`` for a scored incumbent: a mean of the others
     would favour a method whose runs start late. The median counts waiting runs as last.
     """
-    contest, sign = paths.contest, paths.contest.sign
+    bench, sign = paths.bench, paths.bench.sign
     costs = paths.grid() if costs is None else costs
     # One trained model can beat the best mean, so the AutoML variant has no regret.
-    best = contest.best if paths.variant == "identification" else math.nan
+    best = bench.best if paths.variant == "identification" else math.nan
     parts = []
-    for method, entry in contest.entries.items():
+    for method, entry in bench.entries.items():
         scores = paths.at(method, costs)
         absent = np.isnan(scores)
         mean = statistics.exact_mean(scores)
         low, high = statistics.mean_band(scores, resamples=BAND_RESAMPLES)
         median = sign * np.median(np.where(absent, -np.inf, sign * scores), axis=0)
-        worse, better = (low, high) if contest.maximize else (high, low)
+        worse, better = (low, high) if bench.maximize else (high, low)
         parts.append(
             (
-                *(contest.name, method, paths.variant, costs, contest.split, len(scores)),
+                *(bench.name, method, paths.variant, costs, bench.split, len(scores)),
                 *(int(entry.failed.sum()), absent[~entry.failed].sum(axis=0), mean, low, high),
                 np.where(np.isfinite(median), median, np.nan),
                 *(np.maximum(sign * (best - score), 0.0) for score in (mean, better, worse)),

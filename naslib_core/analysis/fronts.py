@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from naslib_core.analysis.contest import Contest, Entry
+from naslib_core.analysis.scores import BenchmarkScores, MethodScores
 from naslib_core.store.frames import StoredStudy
 from naslib_core.typing import Floats
 
@@ -48,52 +48,52 @@ class Fronts:
     """The fronts on one benchmark.
 
     ``objectives`` and ``volumes.split`` name the columns of ``members`` that are measured.
-    ``volumes`` is a contest whose scores are hypervolumes. ``reference`` is ``fixed`` by
+    ``volumes`` has hypervolumes as its scores. ``reference`` is ``fixed`` by
     the benchmark or, where that has none, the worst of each coordinate on any front.
     """
 
     members: pd.DataFrame
     objectives: tuple[str, ...]
-    volumes: Contest
+    volumes: BenchmarkScores
     reference: tuple[float, ...]
     fixed: bool
 
 
-def fronts(study: StoredStudy, contest: Contest) -> Fronts:
+def fronts(study: StoredStudy, bench: BenchmarkScores) -> Fronts:
     """Measure every run's front. A failed run stays failed; one that trained nothing has 0."""
-    members = front_frame(study, benchmark=contest.name)
+    members = front_frame(study, benchmark=bench.name)
     objectives = tuple(members.columns[-len(study.manifest.protocol.objectives) :])
-    split = contest.split if contest.record.scores_every_incumbent else "value"
-    signs = np.array([-contest.sign, *[1.0] * len(objectives)])
+    split = bench.split if bench.record.scores_every_incumbent else "value"
+    signs = np.array([-bench.sign, *[1.0] * len(objectives)])
     points = signs * members[[split, *objectives]].to_numpy(dtype=float)
-    reference = signs * np.array(contest.record.reference_point)
+    reference = signs * np.array(bench.record.reference_point)
     unknown = ~np.isfinite(reference)
     if len(points):
         reference[unknown] = np.fmax.reduce(points)[unknown]
     rows = members.groupby(["method", "seed"]).indices
     entries = {}
-    for method, entry in contest.entries.items():
+    for method, entry in bench.entries.items():
         own = (points[rows.get((method, seed), slice(0))] for seed in entry.seeds.tolist())
         volumes = np.array([hypervolume(front, reference) for front in own])
         failed = (entry.runs["status"] != "ok").to_numpy()
-        entries[method] = Entry(entry.runs, np.where(failed, np.nan, volumes))
+        entries[method] = MethodScores(entry.runs, np.where(failed, np.nan, volumes))
     return Fronts(
         members=members,
         objectives=objectives,
-        volumes=replace(contest, split=split, maximize=True, best=np.nan, entries=entries),
+        volumes=replace(bench, split=split, maximize=True, best=np.nan, entries=entries),
         reference=tuple((signs * reference).tolist()),
         fixed=not unknown.any(),
     )
 
 
 def attainment(
-    found: Fronts, contest: Contest, method: str, objective: str, sizes: Floats
+    found: Fronts, bench: BenchmarkScores, method: str, objective: str, sizes: Floats
 ) -> Floats:
     """Return the score that at least half of a method's runs reach within each ascending size."""
     own = found.members[found.members["method"] == method]
-    seeds = contest.entries[method].seeds
+    seeds = bench.entries[method].seeds
     merit = np.full((len(seeds), len(sizes) + 1), -np.inf)
     where = np.searchsorted(seeds, own["seed"]), np.searchsorted(sizes, own[objective])
-    np.fmax.at(merit, where, contest.sign * own[found.volumes.split].to_numpy())
+    np.fmax.at(merit, where, bench.sign * own[found.volumes.split].to_numpy())
     half = np.sort(np.maximum.accumulate(merit, axis=1)[:, :-1], axis=0)[len(seeds) // 2]
-    return np.where(np.isfinite(half), contest.sign * half, np.nan)
+    return np.where(np.isfinite(half), bench.sign * half, np.nan)

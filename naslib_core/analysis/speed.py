@@ -17,8 +17,8 @@ _ROUNDING = 1e-12
 
 def cost_to_target(paths: Trajectories, method: str, target: float) -> Floats:
     """Return the cost at which each run first had an incumbent that good, or infinity."""
-    steps, sign = paths.steps[method], paths.contest.sign
-    costs = np.full(len(paths.contest.entries[method].seeds), np.inf)
+    steps, sign = paths.steps[method], paths.bench.sign
+    costs = np.full(len(paths.bench.entries[method].seeds), np.inf)
     there = sign * (steps.score - target) >= -_ROUNDING * abs(target)
     np.minimum.at(costs, steps.run[there], steps.cost[there])
     return costs
@@ -44,15 +44,15 @@ def speed_up(paths: Trajectories, method: str, rival: str) -> SpeedUp | None:
     """Compare two mean curves on the seeds that both ran. ``None`` if there is no ratio."""
     from scipy.special import ndtr
 
-    contest = paths.contest
-    ours, theirs = contest.shared(method, rival)
+    bench = paths.bench
+    ours, theirs = bench.shared(method, rival)
     count = len(ours)
     costs = np.unique(np.concatenate([paths.steps[method].cost, paths.steps[rival].cost]))
-    if not (count and len(costs) and contest.record.scores_every_incumbent):
+    if not (count and len(costs) and bench.record.scores_every_incumbent):
         return None
     if len(costs) > _MOST_COSTS:
         costs = costs[np.linspace(0, len(costs) - 1, _MOST_COSTS).round().astype(int)]
-    merits = [contest.sign * paths.at(m, costs)[r] for m, r in ((method, ours), (rival, theirs))]
+    merits = [bench.sign * paths.at(m, costs)[r] for m, r in ((method, ours), (rival, theirs))]
     if any(np.isnan(merit[:, -1]).any() for merit in merits):
         return None
     started = [~np.isnan(merit).any(axis=0) for merit in merits]
@@ -80,7 +80,7 @@ def speed_up(paths: Trajectories, method: str, rival: str) -> SpeedUp | None:
         tail = float(ndtr(-statistics.student(count) * math.sqrt(count / (count - 1))))
         low, high = np.quantile(ratios, (tail, 1 - tail), method="nearest").tolist()
     return SpeedUp(
-        target=contest.sign * target,
+        target=bench.sign * target,
         cost=cost,
         rival_cost=rival_cost,
         speedup=rival_cost / cost,

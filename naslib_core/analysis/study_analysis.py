@@ -7,16 +7,16 @@ from functools import cached_property
 
 import pandas as pd
 
-from naslib_core.analysis import standings
-from naslib_core.analysis.contest import (
-    RANDOM_SAMPLING,
-    RANDOM_SEARCH,
-    Contest,
-    baseline_label,
-    contests,
-)
+from naslib_core.analysis import rankings
 from naslib_core.analysis.curves import Incumbents, Trajectories, read_incumbents, trajectories
 from naslib_core.analysis.fronts import Fronts, fronts
+from naslib_core.analysis.scores import (
+    RANDOM_SAMPLING,
+    RANDOM_SEARCH,
+    BenchmarkScores,
+    baseline_label,
+    benchmark_scores,
+)
 from naslib_core.analysis.speed import SpeedUp, speed_up
 from naslib_core.benchmark.problem import AXES
 from naslib_core.store.frames import StoredStudy, unnest
@@ -41,14 +41,14 @@ class Analysis:
         return self.study.runs()
 
     @cached_property
-    def contests(self) -> list[Contest]:
+    def benchmarks(self) -> list[BenchmarkScores]:
         """The benchmarks that have runs."""
-        return contests(self.manifest, self.runs)
+        return benchmark_scores(self.manifest, self.runs)
 
     @cached_property
     def methods(self) -> list[str]:
         """The labels that have runs, in the study's order."""
-        present = {method for contest in self.contests for method in contest.entries}
+        present = {method for bench in self.benchmarks for method in bench.entries}
         return [method.label for method in self.manifest.methods if method.label in present]
 
     @cached_property
@@ -60,17 +60,17 @@ class Analysis:
     @cached_property
     def summary(self) -> pd.DataFrame:
         """A row for each method on each benchmark."""
-        return standings.summary(self.contests)
+        return rankings.summary(self.benchmarks)
 
     @cached_property
     def comparisons(self) -> pd.DataFrame:
         """A row for each ordered pair of methods on each benchmark."""
-        return standings.comparisons(self.contests)
+        return rankings.comparisons(self.benchmarks)
 
     @cached_property
-    def ranking(self) -> standings.Ranking | None:
+    def ranking(self) -> rankings.Ranking | None:
         """The average ranks, if two methods share two benchmarks."""
-        return standings.ranking(self.contests)
+        return rankings.ranking(self.benchmarks)
 
     @cached_property
     def ranks(self) -> pd.DataFrame:
@@ -92,7 +92,7 @@ class Analysis:
     @cached_property
     def fronts(self) -> list[Fronts]:
         """Each benchmark's fronts, if the study has objectives."""
-        return [fronts(self.study, c) for c in self.contests] if self.protocol.objectives else []
+        return [fronts(self.study, c) for c in self.benchmarks] if self.protocol.objectives else []
 
     @cached_property
     def hypervolumes(self) -> pd.DataFrame:
@@ -109,39 +109,39 @@ class Analysis:
     @cached_property
     def volume_summary(self) -> pd.DataFrame:
         """The summary of the hypervolumes."""
-        return standings.summary([found.volumes for found in self.fronts]).loc[:, :"q3"]
+        return rankings.summary([found.volumes for found in self.fronts]).loc[:, :"q3"]
 
     @cached_property
     def volume_comparisons(self) -> pd.DataFrame:
         """The comparisons by hypervolume, which are a family of tests of their own."""
-        return standings.comparisons([found.volumes for found in self.fronts])
+        return rankings.comparisons([found.volumes for found in self.fronts])
 
-    def axes(self, contest: Contest) -> list[str]:
+    def axes(self, bench: BenchmarkScores) -> list[str]:
         """Return the costs that a benchmark records, the budget's first."""
-        known = AXES if contest.record.timed else AXES[:1]
+        known = AXES if bench.record.timed else AXES[:1]
         return sorted(known, key=lambda axis: axis != self.protocol.budget.axis)
 
-    def trajectories(self, contest: Contest, axis: str, variant: str) -> Trajectories:
+    def trajectories(self, bench: BenchmarkScores, axis: str, variant: str) -> Trajectories:
         """Return a benchmark's runs as step functions of a cost."""
-        if contest.name not in self._incumbents:
-            self._incumbents[contest.name] = read_incumbents(self.study, contest)
-        return trajectories(contest, self._incumbents[contest.name], self.protocol, axis, variant)
+        if bench.name not in self._incumbents:
+            self._incumbents[bench.name] = read_incumbents(self.study, bench)
+        return trajectories(bench, self._incumbents[bench.name], self.protocol, axis, variant)
 
-    def weights(self, contest: Contest, method: str, seed: int) -> pd.DataFrame | None:
+    def weights(self, bench: BenchmarkScores, method: str, seed: int) -> pd.DataFrame | None:
         """Return the architecture weights of one run, if it reported any."""
-        (experiment,) = self.study.experiments(method, contest.name)
+        (experiment,) = self.study.experiments(method, bench.name)
         table = unnest(self.study.read(experiment, ["weights"], seed), "weights")
         return table.to_pandas(use_threads=False) if len(table) else None
 
     def speedups(self, axis: str, rival: str | None) -> pd.DataFrame:
         """Return each method's speed-up over a rival, wherever there is one."""
         rows = []
-        for contest in self.contests:
-            if rival is not None and rival in contest.entries and axis in self.axes(contest):
-                paths = self.trajectories(contest, axis, "identification")
-                for method in contest.entries:
+        for bench in self.benchmarks:
+            if rival is not None and rival in bench.entries and axis in self.axes(bench):
+                paths = self.trajectories(bench, axis, "identification")
+                for method in bench.entries:
                     if method != rival and (found := speed_up(paths, method, rival)):
-                        rows.append((contest.name, method, rival, axis, *asdict(found).values()))
+                        rows.append((bench.name, method, rival, axis, *asdict(found).values()))
         names = ["benchmark", "method", "rival", "axis", *(f.name for f in fields(SpeedUp))]
         return pd.DataFrame(rows, columns=names)
 

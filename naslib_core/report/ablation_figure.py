@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from naslib_core.analysis.contest import Contest
+from naslib_core.analysis.scores import BenchmarkScores
 from naslib_core.report import style
 from naslib_core.report.wording import metric_name
 
@@ -25,10 +25,10 @@ _ROW, _ABOVE, _BELOW, _LEGEND = 0.19, 0.24, 0.46, 0.22  # inches
 _MOST_DOWN = 5
 
 
-def ablation_figure(effects: pd.DataFrame, contests: Sequence[Contest]) -> Figure:
+def ablation_figure(effects: pd.DataFrame, benchmarks: Sequence[BenchmarkScores]) -> Figure:
     """Return the figure: one column of a paper wide, or two with more than five benchmarks."""
-    across = 1 if len(contests) <= _MOST_DOWN else 2
-    down = -(-len(contests) // across)
+    across = 1 if len(benchmarks) <= _MOST_DOWN else 2
+    down = -(-len(benchmarks) // across)
     inner = _ROW * (effects.groupby("benchmark").size().max() + 0.4)
     each = _ABOVE + inner + _BELOW
     width, height = across * style.COLUMN, down * each + _LEGEND
@@ -36,17 +36,17 @@ def ablation_figure(effects: pd.DataFrame, contests: Sequence[Contest]) -> Figur
     left = style.text_width(labels.tolist()) + 0.1
     with style.styled():
         figure = Figure(figsize=(width, height))
-        for place, contest in enumerate(contests):
+        for place, bench in enumerate(benchmarks):
             row, column = divmod(place, across)
             x, top = column * style.COLUMN, height - row * each
             box = (x + left, top - _ABOVE - inner, style.COLUMN - left - 0.15, inner)
             ax = figure.add_axes((box[0] / width, box[1] / height, box[2] / width, box[3] / height))
-            _draw(ax, effects.assign(change=labels)[effects["benchmark"] == contest.name])
-            title = style.shortened(contest.name, 48)
+            _draw(ax, effects.assign(change=labels)[effects["benchmark"] == bench.name])
+            title = style.shortened(bench.name, 48)
             figure.text((x + 0.03) / width, (top - 0.16) / height, title, size=8, weight="bold")
             # Under the whole panel, since long labels leave the axes too narrow for it.
-            better = "higher" if contest.maximize else "lower"
-            caption = style.shortened(f"Change in {metric_name(contest)}; {better} is better", 62)
+            better = "higher" if bench.maximize else "lower"
+            caption = style.shortened(f"Change in {metric_name(bench)}; {better} is better", 62)
             below = (box[1] - 0.33) / height
             figure.text((x + style.COLUMN - 0.1) / width, below, caption, ha="right")
         handles = [

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from naslib_core.analysis import circumstances
+from naslib_core.analysis import provenance
 from naslib_core.analysis.study_analysis import Analysis
 from naslib_core.report.wording import counted, listed, seed_text, some
 from naslib_core.store.manifest import seed_ranges
@@ -24,10 +24,10 @@ def alerts(analysis: Analysis) -> list[str]:
         lines.append(f"The search saw test data on {some(leaky)}, so scores there are optimistic.")
     lines += [
         f"{tuned.method.label} was tuned on {some(tuned.overlap)}, which favours it there."
-        for tuned in circumstances.tunings(manifest)
+        for tuned in provenance.tunings(manifest)
         if tuned.overlap
     ]
-    if differing := circumstances.differences(analysis.environments.values()):
+    if differing := provenance.differences(analysis.environments.values()):
         named = some(f"{name} ({listed(values)})" for name, values in differing.items())
         lines.append(f"Runs differ in {named}.")
     totals = analysis.summary.groupby("method", sort=False)[["collapsed", "runs"]].sum()
@@ -43,16 +43,16 @@ def caveats(analysis: Analysis) -> list[str]:
     """Return the lesser caveats. One that several benchmarks share is said once."""
     lines = [*_about_comparisons(analysis), *_about_methods(analysis)]
     notes = defaultdict(list)
-    for contest in analysis.contests:
-        record, own = contest.record, list(contest.record.card.notes)
-        if contest.split != "test":
+    for bench in analysis.benchmarks:
+        record, own = bench.record, list(bench.record.card.notes)
+        if bench.split != "test":
             own.append("There are no test values, so scores are of the split that the search saw.")
         if record.kind == "surrogate":
             own.append("Scores are a surrogate's predictions, not results of training.")
         if not record.scores_every_incumbent:
             own.append("Only a run's last incumbent is scored, so its curves start late.")
         for note in dict.fromkeys(own):
-            notes[note].append(contest.name)
+            notes[note].append(bench.name)
     grouped = defaultdict(list)
     for note, names in notes.items():
         grouped[tuple(names)].append(note)
@@ -62,9 +62,9 @@ def caveats(analysis: Analysis) -> list[str]:
 def _about_comparisons(analysis: Analysis) -> list[str]:
     lines = []
     if uneven := [
-        contest.name
-        for contest in analysis.contests
-        if len({entry.seeds.tobytes() for entry in contest.entries.values()}) > 1
+        bench.name
+        for bench in analysis.benchmarks
+        if len({entry.seeds.tobytes() for entry in bench.entries.values()}) > 1
     ]:
         lines.append(
             f"Methods ran different seeds on {some(uneven)}. A mean is over the method's own "
@@ -72,10 +72,10 @@ def _about_comparisons(analysis: Analysis) -> list[str]:
         )
     if ranking := analysis.ranking:
         out = [m for m in analysis.methods if m not in ranking.ranks]
-        out += [c.name for c in analysis.contests if c.name not in ranking.benchmarks]
+        out += [c.name for c in analysis.benchmarks if c.name not in ranking.benchmarks]
         if out:
             lines.append(f"Average ranks leave out {some(out)}: not every method ran everywhere.")
-    signs = {contest.name: contest.sign for contest in analysis.contests}
+    signs = {bench.name: bench.sign for bench in analysis.benchmarks}
     won = analysis.comparisons.query("verdict == 'better'")
     odd = won[won["difference"] * won["benchmark"].map(signs).astype(float) < 0]
     if len(odd):
@@ -114,10 +114,10 @@ def _about_methods(analysis: Analysis) -> list[str]:
             f"{some(on_tables)} really trained during the search; a table only scored the result. "
             "That work is charged by its multiply-adds, in average recorded trainings."
         )
-    used = [record for tuned in circumstances.tunings(manifest) for record in tuned.records]
+    used = [record for tuned in provenance.tunings(manifest) for record in tuned.records]
     lines += [
         f"The attached tuning of {record.method} matches no method's optimizer and settings."
-        for record in circumstances.tuning_records(manifest)
+        for record in provenance.tuning_records(manifest)
         if record not in used
     ]
     return lines
@@ -138,11 +138,11 @@ class Failure:
 def failures(analysis: Analysis) -> list[Failure]:
     """Group the failed runs. Each group has its first run's error in full."""
     found = []
-    for contest in analysis.contests:
-        for method, entry in contest.entries.items():
+    for bench in analysis.benchmarks:
+        for method, entry in bench.entries.items():
             if not entry.failed.any():
                 continue
-            unscored = f"its last incumbent has no {contest.split} score"
+            unscored = f"its last incumbent has no {bench.split} score"
             errors = [
                 e if isinstance(e, str) else unscored for e in entry.runs["error"][entry.failed]
             ]
@@ -154,5 +154,5 @@ def failures(analysis: Analysis) -> list[Failure]:
             for _, alike in runs.groupby([cause.partition(":")[0] for cause in causes], sort=False):
                 seeds, (_, error, cause) = seed_text(seed_ranges(alike["seed"])), alike.iloc[0]
                 error = error[-_LONGEST_ERROR:]
-                found.append(Failure(contest.name, method, len(alike), seeds, cause, error))
+                found.append(Failure(bench.name, method, len(alike), seeds, cause, error))
     return found

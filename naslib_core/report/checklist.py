@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from naslib_core.analysis import circumstances
-from naslib_core.analysis.contest import RANDOM_SAMPLING, RANDOM_SEARCH
-from naslib_core.analysis.standings import family_size
+from naslib_core.analysis import provenance
+from naslib_core.analysis.rankings import family_size
+from naslib_core.analysis.scores import RANDOM_SAMPLING, RANDOM_SEARCH
 from naslib_core.analysis.statistics import fewest_seeds
 from naslib_core.analysis.study_analysis import Analysis
 from naslib_core.report.wording import counted, listed, seed_text, some
@@ -114,13 +114,13 @@ def _release(analysis: Analysis) -> Judgement:
 
 def _same_benchmark(analysis: Analysis) -> Judgement:
     for first, second in itertools.combinations(analysis.methods, 2):
-        if not any({first, second} <= contest.entries.keys() for contest in analysis.contests):
+        if not any({first, second} <= bench.entries.keys() for bench in analysis.benchmarks):
             return NOT_MET, f"{first} and {second} share no benchmark.", _compare(analysis)
     return MET, "Methods are compared only on benchmarks with the same fingerprint.", ""
 
 
 def _ablation(analysis: Analysis) -> Judgement:
-    varied = circumstances.variations(analysis.manifest)
+    varied = provenance.variations(analysis.manifest)
     partly = ""
     for method in analysis.manifest.methods:
         own = dict.fromkeys(v.setting for v in varied if v.base.reference == method.reference)
@@ -129,7 +129,7 @@ def _ablation(analysis: Analysis) -> Judgement:
             return MET, f"The study varies {listed(own)} of {method.label}, one at a time.", ""
         if own and not partly:
             partly = f"The study varies {listed(own)} of {method.label}, but not {listed(left)}."
-    if stems := circumstances.pipeline_variants(analysis.manifest):
+    if stems := provenance.pipeline_variants(analysis.manifest):
         return MET, f"The study varies the pipeline of {listed(stems)}.", ""
     subject = next((m for m in analysis.manifest.methods if m.components), None)
     if subject is None:
@@ -152,10 +152,10 @@ def _one_protocol(analysis: Analysis) -> Judgement:
 
 def _anytime(analysis: Analysis) -> Judgement:
     blind = []
-    for contest in analysis.contests:
-        if not contest.record.scores_every_incumbent:
-            steps = analysis.trajectories(contest, "evaluations", "automl").steps.values()
-            blind += [contest.name] if any(np.isnan(own.score).any() for own in steps) else []
+    for bench in analysis.benchmarks:
+        if not bench.record.scores_every_incumbent:
+            steps = analysis.trajectories(bench, "evaluations", "automl").steps.values()
+            blind += [bench.name] if any(np.isnan(own.score).any() for own in steps) else []
     if blind:
         remedy = "Set scores_every_incumbent on the benchmark, or tabulate it: naslib tabulate."
         return NOT_MET, f"Only a run's last incumbent has a score on {some(blind)}.", remedy
@@ -167,9 +167,9 @@ def _baselines(analysis: Analysis) -> Judgement:
     lacking = {
         name: absent
         for name, label in wanted.items()
-        if (absent := [c.name for c in analysis.contests if label not in c.entries])
+        if (absent := [c.name for c in analysis.benchmarks if label not in c.entries])
     }
-    if lacking or not analysis.contests:
+    if lacking or not analysis.benchmarks:
         evidence = " ".join(f"{name} did not run on {some(on)}." for name, on in lacking.items())
         return NOT_MET, evidence or "Nothing has run.", _compare(analysis, list(lacking))
     return MET, "Random sampling and random search ran on every benchmark.", ""
@@ -214,14 +214,14 @@ def _kinds(analysis: Analysis) -> Judgement:
 
 
 def _confounders(analysis: Analysis) -> Judgement:
-    if differing := circumstances.differences(analysis.environments.values()):
+    if differing := provenance.differences(analysis.environments.values()):
         named = "; ".join(f"{name} ({listed(values)})" for name, values in differing.items())
         return NOT_MET, f"Runs differ in {named}.", _compare(analysis, out="../again")
     return MET, "All runs had the same hardware, threads and library versions.", ""
 
 
 def _tuning(analysis: Analysis) -> Judgement:
-    tunings = circumstances.tunings(analysis.manifest)
+    tunings = provenance.tunings(analysis.manifest)
     if unfair := [t for t in tunings if t.overlap]:
         evidence = [f"{t.method.label} was tuned and run on {some(t.overlap)}." for t in unfair]
         remedy = "Report on other benchmarks, or pay for tuning in each run: tuned:method=(METHOD)."

@@ -21,11 +21,11 @@ def curve_figure(
     paths: Trajectories, frame: pd.DataFrame, looks: Mapping[str, Look], sampling: str | None
 ) -> Figure:
     """Draw regret on a log scale where the optimum is known, and otherwise the scores."""
-    contest = paths.contest
-    figure, ax = panel(contest.name)
+    bench = paths.bench
+    figure, ax = panel(bench.name)
     regret = bool(frame["regret"].notna().any())
     names = ("regret", "regret_low", "regret_high") if regret else ("mean", "low", "high")
-    shape = (len(contest.entries), -1)
+    shape = (len(bench.entries), -1)
     costs = frame[paths.axis].to_numpy().reshape(shape)[0]
     means, lows, highs = (frame[name].to_numpy().reshape(shape) for name in names)
     drawn = np.isfinite(means).any(axis=0) & (costs > 0)
@@ -34,7 +34,7 @@ def curve_figure(
         ax.text(0.5, 0.5, "no curve: no cost, or no scored incumbent", ha="center")
         return figure
 
-    searching = np.array([method != sampling for method in contest.entries])
+    searching = np.array([method != sampling for method in bench.entries])
     if not np.isfinite(means[searching]).any():
         searching[:] = True
     first = costs[np.isfinite(means[searching]).any(axis=0) & drawn][0]
@@ -53,7 +53,7 @@ def curve_figure(
         _score_scale(ax, means[searching][:, late], lows[searching, -1], highs[searching, -1])
 
     opacity = 0.18 if len(means) <= _CROWD else 0.05
-    for i, method in enumerate(contest.entries):
+    for i, method in enumerate(bench.entries):
         look, known = looks[method], np.flatnonzero(np.isfinite(means[i]))
         band: dict[str, Any] = {
             "color": look.colour,
@@ -71,9 +71,7 @@ def curve_figure(
         bottom, top = ax.get_ylim()
         if method == sampling and len(known) and not bottom <= means[i, -1] <= top:
             above = means[i, -1] > top
-            note = (
-                f"{shortened(method, 24)}: {digits(contest)(means[i, -1])} {'↑' if above else '↓'}"
-            )
+            note = f"{shortened(method, 24)}: {digits(bench)(means[i, -1])} {'↑' if above else '↓'}"
             place: Any = {
                 "ha": "right",
                 "va": "top" if above else "bottom",
@@ -83,7 +81,7 @@ def curve_figure(
     ax.grid(True)
     automl = paths.variant == "automl"
     ax.set_xlabel(spaced(paths.axis) + (", with the returned model's training" if automl else ""))
-    ax.set_ylabel(shortened(metric_name(contest, regret=regret), 34))
+    ax.set_ylabel(shortened(metric_name(bench, regret=regret), 34))
     return figure
 
 

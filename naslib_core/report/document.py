@@ -13,16 +13,16 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from naslib_core.analysis.contest import Contest
-from naslib_core.analysis.standings import family_size
+from naslib_core.analysis.rankings import family_size
+from naslib_core.analysis.scores import BenchmarkScores
 from naslib_core.analysis.study_analysis import Analysis
 from naslib_core.errors import InputError
-from naslib_core.report import paper, setup, sheets, style, wording
+from naslib_core.report import paper, setup, style, tables, wording
 from naslib_core.report.caveats import alerts, caveats, failures
 from naslib_core.report.checklist import AUTHOR, Item, checklist
 from naslib_core.report.findings import findings
 from naslib_core.report.gallery import Gallery
-from naslib_core.report.sheets import Sheet
+from naslib_core.report.tables import ReportTable
 from naslib_core.report.terminal import overview
 from naslib_core.store.atomic import replacing
 
@@ -53,12 +53,12 @@ def write_report(analysis: Analysis, folder: Path) -> Path:
     with style.styled():
         gallery = Gallery(analysis)
         ranks = gallery.ranks()
-        parts = [_part(analysis, contest, gallery, speedups) for contest in analysis.contests]
+        parts = [_part(analysis, bench, gallery, speedups) for bench in analysis.benchmarks]
     whole = {
-        "duels": sheets.duels(analysis),
-        "places": sheets.places(analysis),
-        "effects": sheets.effects(analysis),
-        "power": sheets.power(analysis),
+        "wins": tables.wins(analysis),
+        "places": tables.places(analysis),
+        "effects": tables.effects(analysis),
+        "power": tables.power(analysis),
     }
     texts = _latex(analysis, parts, whole, items)
     texts["preview.tex"] = paper.preview([*texts, *gallery.files])
@@ -80,7 +80,7 @@ def write_report(analysis: Analysis, folder: Path) -> Path:
         checklist=items,
         tally=Counter(item.status for item in items),
         paragraph=texts["setup.txt"],
-        setup=setup.setup_sheets(analysis),
+        setup=setup.setup_tables(analysis),
         references=texts["references.bib"],
     )
     (folder / PAPER).mkdir(exist_ok=True)
@@ -102,11 +102,11 @@ def notebook_html(analysis: Analysis) -> str:
     axis = analysis.protocol.budget.axis
     with style.styled():
         gallery = Gallery(analysis, pdf=False)
-        shown = analysis.contests[:_NOTEBOOK_BENCHMARKS]
-        pictures = [gallery.curve(contest, axis, "identification") for contest in shown]
+        shown = analysis.benchmarks[:_NOTEBOOK_BENCHMARKS]
+        pictures = [gallery.curve(bench, axis, "identification") for bench in shown]
     page = _templates().get_template("notebook.html.jinja")
-    tables = sheets.side_by_side(analysis)
-    return page.render(**_opening(analysis, gallery), pictures=pictures, tables=tables)
+    main = tables.side_by_side(analysis)
+    return page.render(**_opening(analysis, gallery), pictures=pictures, tables=main)
 
 
 def _write(path: Path, content: str | bytes) -> None:
@@ -128,49 +128,49 @@ def _opening(analysis: Analysis, gallery: Gallery) -> dict[str, Any]:
 
 
 def _part(
-    analysis: Analysis, contest: Contest, gallery: Gallery, speedups: pd.DataFrame
+    analysis: Analysis, bench: BenchmarkScores, gallery: Gallery, speedups: pd.DataFrame
 ) -> dict[str, Any]:
     """Return all that the page shows of one benchmark."""
-    leader = min(contest.ranks, key=contest.ranks.__getitem__)
-    rivals = [m for m in dict.fromkeys([analysis.random_search, leader]) if m in contest.entries]
-    found = next((f for f in analysis.fronts if f.volumes.name == contest.name), None)
+    leader = min(bench.ranks, key=bench.ranks.__getitem__)
+    rivals = [m for m in dict.fromkeys([analysis.random_search, leader]) if m in bench.entries]
+    found = next((f for f in analysis.fronts if f.volumes.name == bench.name), None)
     return {
-        "name": contest.name,
-        "note": f"Searched on {wording.schedule(contest)}. Noise: {wording.noise(contest)}.",
-        "pipeline": contest.record.card.pipeline,
-        "curves": gallery.curves(contest),
-        "scores": sheets.scores(analysis, contest),
-        "against": [sheets.against(analysis, contest, m, speedups) for m in rivals if m],
-        "costs": sheets.costs(analysis, contest),
-        "architectures": sheets.architectures(contest),
-        "drawings": gallery.architectures(contest),
-        "weights": gallery.weights(contest),
-        "fronts": gallery.fronts(found, contest) if found else [],
-        "volumes": sheets.volumes(analysis, found) if found else None,
+        "name": bench.name,
+        "note": f"Searched on {wording.schedule(bench)}. Noise: {wording.noise(bench)}.",
+        "pipeline": bench.record.card.pipeline,
+        "curves": gallery.curves(bench),
+        "scores": tables.scores(analysis, bench),
+        "against": [tables.against(analysis, bench, m, speedups) for m in rivals if m],
+        "costs": tables.costs(analysis, bench),
+        "architectures": tables.architectures(bench),
+        "drawings": gallery.architectures(bench),
+        "weights": gallery.weights(bench),
+        "fronts": gallery.fronts(found, bench) if found else [],
+        "volumes": tables.volumes(analysis, found) if found else None,
     }
 
 
 def _latex(
     analysis: Analysis,
     parts: Sequence[Mapping[str, Any]],
-    whole: Mapping[str, Sheet],
+    whole: Mapping[str, ReportTable],
     items: Sequence[Item],
 ) -> dict[str, str]:
     def cite(keys: Sequence[str]) -> str:
         return f"~\\cite{{{','.join(keys)}}}"
 
-    tables = {
-        "results": sheets.side_by_side(analysis),
-        "ranks": [whole["duels"]] if analysis.ranking else [],
+    files = {
+        "results": tables.side_by_side(analysis),
+        "ranks": [whole["wins"]] if analysis.ranking else [],
         "scores": [part["scores"] for part in parts],
-        "comparisons": [sheet for part in parts for sheet in part["against"][:1]],
+        "comparisons": [table for part in parts for table in part["against"][:1]],
         "effects": [whole["effects"]],
         "hypervolume": [part["volumes"] for part in parts if part["volumes"]],
         "costs": [part["costs"] for part in parts],
     }
     texts = {"setup.tex": paper.NOTICE + setup.paragraph(analysis, paper.latex, cite) + "\n"}
-    for name, own in tables.items():
-        if any(sheet.rows for sheet in own):
+    for name, own in files.items():
+        if any(table.rows for table in own):
             texts[f"{name}.tex"] = paper.latex_tables(own)
     texts["checklist.tex"] = paper.latex_list(
         (f"{i.practice}: {'for the author' if i.status == AUTHOR else i.status}.", i.evidence)

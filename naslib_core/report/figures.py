@@ -11,9 +11,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from naslib_core.analysis.contest import Contest
 from naslib_core.analysis.fronts import Fronts, attainment
-from naslib_core.analysis.standings import Ranking
+from naslib_core.analysis.rankings import Ranking
+from naslib_core.analysis.scores import BenchmarkScores
 from naslib_core.errors import InputError
 from naslib_core.registry.lookup import get_space
 from naslib_core.report import style
@@ -62,9 +62,11 @@ def ranks_figure(ranking: Ranking, looks: Mapping[str, Look]) -> Figure:
     return figure
 
 
-def front_figure(found: Fronts, name: str, contest: Contest, looks: Mapping[str, Look]) -> Figure:
+def front_figure(
+    found: Fronts, name: str, bench: BenchmarkScores, looks: Mapping[str, Look]
+) -> Figure:
     """Draw what half of each method's runs attain, against one objective."""
-    figure, ax = style.panel(contest.name)
+    figure, ax = style.panel(bench.name)
     measured = found.members[name].to_numpy(dtype=float)
     low, high = measured.min(), measured.max()
     logarithmic = low > 0 and high / low > 20
@@ -74,23 +76,23 @@ def front_figure(found: Fronts, name: str, contest: Contest, looks: Mapping[str,
         style.log_ticks(ax.xaxis, low, high)
     else:
         style.plain_ticks(ax.xaxis)
-    for i, method in enumerate(contest.entries):
-        scores, look = attainment(found, contest, method, name, sizes), looks[method]
+    for i, method in enumerate(bench.entries):
+        scores, look = attainment(found, bench, method, name, sizes), looks[method]
         line = look.line(drawstyle="steps-post", markevery=((5 * i) % 17, 17))
         ax.plot(sizes, scores, gid=look.key, **line)
     style.plain_ticks(ax.yaxis)
     ax.grid(True)
-    metric = contest.record.metric
+    metric = bench.record.metric
     unit = f" ({metric.unit})" if metric.unit else ""
     ax.set_xlabel(f"{spaced(name)}, at most")
     ax.set_ylabel(shortened(f"{SPLITS[found.volumes.split]} {metric.name}{unit}", 34))
     return figure
 
 
-def registered_space(contest: Contest) -> Space | None:
+def registered_space(bench: BenchmarkScores) -> Space | None:
     """Return the benchmark's space, if a plugin here has it."""
     try:
-        return get_space(contest.record.space)
+        return get_space(bench.record.space)
     except InputError:
         return None
 

@@ -8,7 +8,7 @@ from itertools import takewhile
 
 import pandas as pd
 
-from naslib_core.analysis.standings import Ranking, family_size
+from naslib_core.analysis.rankings import Ranking, family_size
 from naslib_core.analysis.statistics import ALPHA, fewest_seeds
 from naslib_core.analysis.study_analysis import Analysis
 from naslib_core.report.wording import SPLITS, counted, digits, listed, p_value
@@ -18,7 +18,7 @@ _NEAREST_RIVALS = 4
 
 def findings(analysis: Analysis) -> list[str]:
     """Return the study's findings, the main one first. A best mean or rank claims nothing."""
-    if not analysis.contests:
+    if not analysis.benchmarks:
         return ["The study has no runs yet."]
     if analysis.summary["mean"].isna().all():
         return ["No run finished with a score, so there is nothing to compare."]
@@ -61,16 +61,16 @@ def _lead(analysis: Analysis) -> str:
             f"{len(ranking.ranks)} methods on {len(ranking.benchmarks)} benchmarks."
         )
     sentences = []
-    for contest in analysis.contests:
-        rows = analysis.summary[analysis.summary["benchmark"] == contest.name].dropna(subset="mean")
+    for bench in analysis.benchmarks:
+        rows = analysis.summary[analysis.summary["benchmark"] == bench.name].dropna(subset="mean")
         if len(rows):
             rows = rows[rows["rank"] == rows["rank"].min()]
-            metric = contest.record.metric
+            metric = bench.record.metric
             unit = metric.unit if metric.unit in ("", "%") else f" ({metric.unit})"
-            mean = digits(contest)(rows["mean"].iloc[0]) + unit
+            mean = digits(bench)(rows["mean"].iloc[0]) + unit
             sentences.append(
                 f"{listed(rows['method'])} {'has' if len(rows) == 1 else 'share'} the best mean "
-                f"{SPLITS[contest.split]} {metric.name} on {contest.name}: {mean}."
+                f"{SPLITS[bench.split]} {metric.name} on {bench.name}: {mean}."
             )
     return " ".join(sentences)
 

@@ -10,14 +10,14 @@ import pandas as pd
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from naslib_core.analysis.contest import Contest
 from naslib_core.analysis.curves import VARIANTS, curves
 from naslib_core.analysis.fronts import Fronts
+from naslib_core.analysis.scores import BenchmarkScores
 from naslib_core.analysis.study_analysis import Analysis
 from naslib_core.report import figures, style
 from naslib_core.report.curve_figure import curve_figure
-from naslib_core.report.sheets import best_runs
 from naslib_core.report.style import Look
+from naslib_core.report.tables import best_runs
 
 _DRAWINGS = 3  # spread over the benchmarks, each of which gets at least one
 
@@ -59,24 +59,24 @@ class Gallery:
         self.files[name] = style.as_pdf(figure)
         return Picture(svg, name)
 
-    def axes(self, contest: Contest) -> list[str]:
+    def axes(self, bench: BenchmarkScores) -> list[str]:
         """Return the costs worth drawing: with one worker, the two clocks are the same."""
-        axes = self.analysis.axes(contest)
+        axes = self.analysis.axes(bench)
         clocks = [axis for axis in axes if axis != "evaluations"]
         return [a for a in axes if self.analysis.protocol.workers > 1 or a not in clocks[1:]]
 
-    def curve(self, contest: Contest, axis: str, variant: str) -> Picture:
+    def curve(self, bench: BenchmarkScores, axis: str, variant: str) -> Picture:
         """Draw one benchmark's curves."""
-        paths = self.analysis.trajectories(contest, axis, variant)
+        paths = self.analysis.trajectories(bench, axis, variant)
         frame = curves(paths)
         self.curve_frames.append(frame.rename(columns={axis: "cost"}).assign(axis=axis))
         figure = curve_figure(paths, frame, self.looks, self.analysis.random_sampling)
-        kept = self._keep(figure, ("curves", contest.name, variant, axis), contest.entries)
+        kept = self._keep(figure, ("curves", bench.name, variant, axis), bench.entries)
         return Picture(kept.svg, kept.file, view=(variant, axis))
 
-    def curves(self, contest: Contest) -> list[Picture]:
+    def curves(self, bench: BenchmarkScores) -> list[Picture]:
         """Draw both variants along every cost."""
-        return [self.curve(contest, a, variant) for variant in VARIANTS for a in self.axes(contest)]
+        return [self.curve(bench, a, variant) for variant in VARIANTS for a in self.axes(bench)]
 
     def ranks(self) -> Picture | None:
         """Draw the critical-difference diagram."""
@@ -84,43 +84,43 @@ class Gallery:
             return self._keep(figures.ranks_figure(ranking, self.looks), ["ranks"])
         return None
 
-    def fronts(self, found: Fronts, contest: Contest) -> list[Picture]:
+    def fronts(self, found: Fronts, bench: BenchmarkScores) -> list[Picture]:
         """Draw the fronts against each objective."""
         present = set(found.members["method"])
         return [
             self._keep(
-                figures.front_figure(found, name, contest, self.looks),
-                ("front", contest.name, name),
-                [method for method in contest.entries if method in present],
+                figures.front_figure(found, name, bench, self.looks),
+                ("front", bench.name, name),
+                [method for method in bench.entries if method in present],
             )
             for name in (found.objectives if present else ())
         ]
 
-    def architectures(self, contest: Contest) -> list[Picture]:
+    def architectures(self, bench: BenchmarkScores) -> list[Picture]:
         """Draw the best architectures of the leading methods."""
-        space = figures.registered_space(contest)
+        space = figures.registered_space(bench)
         finders: dict[str, list[str]] = {}
-        for method, run in best_runs(contest).items():
+        for method, run in best_runs(bench).items():
             finders.setdefault(run["architecture"], []).append(method)
         pictures: list[Picture] = []
-        for text in list(finders)[: max(_DRAWINGS // len(self.analysis.contests), 1)]:
+        for text in list(finders)[: max(_DRAWINGS // len(self.analysis.benchmarks), 1)]:
             if space is not None and (figure := figures.drawn_architecture(space, text)):
-                kept = self._keep(figure, ("architecture", contest.name, f"{len(pictures) + 1}"))
+                kept = self._keep(figure, ("architecture", bench.name, f"{len(pictures) + 1}"))
                 pictures.append(Picture(kept.svg, kept.file, ", ".join(finders[text])))
         return pictures
 
-    def weights(self, contest: Contest) -> list[Picture]:
+    def weights(self, bench: BenchmarkScores) -> list[Picture]:
         """Draw the architecture weights of each method's first finished run, if it has any."""
         pictures = []
-        for method, entry in contest.entries.items():
+        for method, entry in bench.entries.items():
             first = int(entry.failed.argmin())
             run = entry.runs.iloc[first]
-            weights = self.analysis.weights(contest, method, int(run["seed"]))
+            weights = self.analysis.weights(bench, method, int(run["seed"]))
             if weights is None:
                 continue
-            figure = figures.weights_figure(method, weights, figures.registered_space(contest))
-            kept = self._keep(figure, ("weights", contest.name, method))
-            caption = f"{contest.name}, seed {run['seed']}"
+            figure = figures.weights_figure(method, weights, figures.registered_space(bench))
+            kept = self._keep(figure, ("weights", bench.name, method))
+            caption = f"{bench.name}, seed {run['seed']}"
             if (choices := weights["choice"].nunique()) > figures.MOST_CHOICES:
                 caption += f", the first {figures.MOST_CHOICES} of {choices} choices"
             caption += ". This run collapsed." if run["collapsed"] else "."

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
-from naslib_core.report.sheets import Cell, Sheet
+from naslib_core.report.tables import Cell, ReportTable
 
 NOTICE = "% Written by naslib report, which overwrites it. Needs booktabs and graphicx.\n"
 
@@ -89,21 +89,21 @@ def _cell(cell: Cell, figure: bool) -> str:
     return rf"\textbf{{{text}}}" if cell.tone == "best" else text
 
 
-def latex_tables(sheets: Iterable[Sheet]) -> str:
-    """Return a ``table`` for each sheet that has rows, shrunk only if it is wider than the line."""
+def latex_tables(tables: Iterable[ReportTable]) -> str:
+    """Return a ``table`` for each table that has rows, shrunk only if it is wider than the line."""
     lines = []
-    for sheet in (sheet for sheet in sheets if sheet.rows):
-        columns = "".join("l" if i < sheet.labels else "r" for i in range(len(sheet.header)))
+    for table in (table for table in tables if table.rows):
+        columns = "".join("l" if i < table.labels else "r" for i in range(len(table.header)))
         rows = [
-            " & ".join(_cell(cell, i >= sheet.labels) for i, cell in enumerate(row)) + r" \\"
-            for row in sheet.rows
+            " & ".join(_cell(cell, i >= table.labels) for i, cell in enumerate(row)) + r" \\"
+            for row in table.rows
         ]
         lines += [
             r"\begin{table}[t]\centering\small",
-            rf"\caption{{{latex(sheet.caption)}}}\smallskip",
+            rf"\caption{{{latex(table.caption)}}}\smallskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{columns}}}\toprule",
-            " & ".join(map(latex, sheet.header)) + r" \\ \midrule",
+            " & ".join(map(latex, table.header)) + r" \\ \midrule",
             *rows,
             r"\bottomrule\end{tabular}}",
             "\\end{table}\n",

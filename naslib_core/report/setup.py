@@ -8,10 +8,10 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from naslib_core.analysis import circumstances
-from naslib_core.analysis.standings import family_size
+from naslib_core.analysis import provenance
+from naslib_core.analysis.rankings import family_size
 from naslib_core.analysis.study_analysis import Analysis
-from naslib_core.report.sheets import Cell, Sheet, sheet
+from naslib_core.report.tables import Cell, ReportTable, table
 from naslib_core.report.wording import (
     NONE,
     amount,
@@ -86,12 +86,10 @@ def paragraph(
         sentences.append(f"Methods ran different seeds, {min(counts)} to {max(counts)} of them.")
     if missing := analysis.study.missing():
         sentences.append(f"The study is unfinished: it lacks {counted(missing, 'run')} of those.")
-    contests = analysis.contests
-    sentences += _for_each("The search used {}", {c.name: schedule(c) for c in contests})
-    sentences += _for_each("Training noise was {}", {c.name: noise(c) for c in contests})
-    sentences += _for_each(
-        "We report the incumbent's {}", {c.name: metric_name(c) for c in contests}
-    )
+    scored = analysis.benchmarks
+    sentences += _for_each("The search used {}", {c.name: schedule(c) for c in scored})
+    sentences += _for_each("Training noise was {}", {c.name: noise(c) for c in scored})
+    sentences += _for_each("We report the incumbent's {}", {c.name: metric_name(c) for c in scored})
     if leaky := [b.name for b in manifest.benchmarks if b.card.searches_on_test]:
         sentences.append(f"On {listed(leaky)} the search saw test data.")
     if protocol.objectives:
@@ -128,7 +126,7 @@ def _for_each(frame: str, facts: Mapping[str, str]) -> list[str]:
 def tuning_sentences(analysis: Analysis) -> list[str]:
     """Quote how the methods' settings were chosen, as far as the study knows."""
     sentences = []
-    for tuned in circumstances.tunings(analysis.manifest):
+    for tuned in provenance.tunings(analysis.manifest):
         label = tuned.method.label
         if tuned.by_authors:
             sentences.append(f"The defaults of {label} were tuned on {listed(tuned.by_authors)}.")
@@ -156,7 +154,7 @@ def _settings(settings: Mapping[str, Any]) -> str:
     return ", ".join(words) or NONE
 
 
-def setup_sheets(analysis: Analysis) -> list[Sheet]:
+def setup_tables(analysis: Analysis) -> list[ReportTable]:
     """Return the benchmarks, the methods, the environments and the calls that made the study."""
     manifest = analysis.manifest
     benchmarks: list[dict[str, Cell | str]] = [
@@ -170,7 +168,7 @@ def setup_sheets(analysis: Analysis) -> list[Sheet]:
             or NONE,
             "fingerprint": Cell(c.record.fingerprint, "hash"),
         }
-        for c in analysis.contests
+        for c in analysis.benchmarks
     ]
     methods: list[dict[str, Cell | str]] = [
         {
@@ -209,4 +207,4 @@ def setup_sheets(analysis: Analysis) -> list[Sheet]:
         for call in manifest.invocations
     ]
     tables = {"Benchmarks": benchmarks, "Methods": methods, "Environments": environments}
-    return [sheet(name, rows, labels=9) for name, rows in (tables | {"Calls": calls}).items()]
+    return [table(name, rows, labels=9) for name, rows in (tables | {"Calls": calls}).items()]

@@ -6,7 +6,7 @@ import math
 import textwrap
 from collections.abc import Sequence
 
-from naslib_core.analysis.contest import Contest
+from naslib_core.analysis.scores import BenchmarkScores
 from naslib_core.analysis.study_analysis import Analysis
 from naslib_core.report.caveats import alerts
 from naslib_core.report.findings import findings
@@ -23,7 +23,7 @@ def overview(analysis: Analysis) -> str:
         seeds = f"{counts.min():,} to {seeds}"
     return (
         f"{counted(len(analysis.methods), 'method')}, "
-        f"{counted(len(analysis.contests), 'benchmark')}, {seeds}, "
+        f"{counted(len(analysis.benchmarks), 'benchmark')}, {seeds}, "
         f"a budget of {analysis.protocol.budget}"
     )
 
@@ -31,11 +31,11 @@ def overview(analysis: Analysis) -> str:
 def as_text(analysis: Analysis) -> str:
     """Return a table for each benchmark, then the findings, which stay in view at the end."""
     lines = _wrapped(overview(analysis))
-    for contest in analysis.contests:
-        lines += ["", *_wrapped(f"{contest.name}: {metric_line(contest)}")]
-        if contest.record.final_fidelity > 1:
-            lines += _wrapped(f"searched on {schedule(contest)}")
-        lines += _table(analysis, contest)
+    for bench in analysis.benchmarks:
+        lines += ["", *_wrapped(f"{bench.name}: {metric_line(bench)}")]
+        if bench.record.final_fidelity > 1:
+            lines += _wrapped(f"searched on {schedule(bench)}")
+        lines += _table(analysis, bench)
     lines.append("")
     for finding in findings(analysis):
         lines += _wrapped(finding)
@@ -50,17 +50,17 @@ def _wrapped(text: str, indent: str = "") -> list[str]:
     )
 
 
-def _table(analysis: Analysis, contest: Contest) -> list[str]:
-    rows = analysis.summary[analysis.summary["benchmark"] == contest.name]
+def _table(analysis: Analysis, bench: BenchmarkScores) -> list[str]:
+    rows = analysis.summary[analysis.summary["benchmark"] == bench.name]
     rows = rows.sort_values("rank", kind="stable")
-    write, baseline = digits(contest), analysis.random_search
+    write, baseline = digits(bench), analysis.random_search
     columns = {
         "method": list(rows["method"]),
         "mean": ["all failed" if math.isnan(mean) else write(mean) for mean in rows["mean"]],
         "std": list(map(write, rows["std"])),
         "median": list(map(write, rows["median"])),
     }
-    if math.isfinite(contest.best):
+    if math.isfinite(bench.best):
         columns["regret"] = list(map(write, rows["regret"]))
     if analysis.summary["runs"].nunique() > 1:
         columns["runs"] = list(map(str, rows["runs"]))
@@ -68,17 +68,17 @@ def _table(analysis: Analysis, contest: Contest) -> list[str]:
         if rows[name].any():
             columns[name] = list(map(str, rows[name]))
     for found in analysis.fronts:
-        if found.volumes.name == contest.name:
+        if found.volumes.name == bench.name:
             means = (found.volumes.filled(method).mean() for method in rows["method"])
             columns["hypervolume"] = list(map(digits(found.volumes), means))
-    if baseline in contest.entries and len(rows) > 1:
+    if baseline in bench.entries and len(rows) > 1:
         compared = analysis.comparisons
-        compared = compared[(compared["benchmark"] == contest.name) & (compared["seeds"] > 0)]
+        compared = compared[(compared["benchmark"] == bench.name) & (compared["seeds"] > 0)]
         verdicts = compared[compared["rival"] == baseline].set_index("method")["verdict"]
         columns[f"vs {baseline}"] = [verdicts.get(method, NONE) for method in rows["method"]]
     lines = _aligned([[name, *cells] for name, cells in columns.items()])
-    if (rows["failed"] > 0).any() and math.isfinite(contest.worst):
-        lines.append(f"  A failed run counts as the worst score here, {write(contest.worst)}.")
+    if (rows["failed"] > 0).any() and math.isfinite(bench.worst):
+        lines.append(f"  A failed run counts as the worst score here, {write(bench.worst)}.")
     return lines
 
 

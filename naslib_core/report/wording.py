@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from naslib_core.analysis.contest import Contest
+from naslib_core.analysis.scores import BenchmarkScores
 from naslib_core.analysis.statistics import ALPHA, standard_deviation
 
 NONE = "-"
@@ -35,9 +35,9 @@ class Digits:
         return f"[{self(low, signed=signed)}, {self(high, signed=signed)}]"
 
 
-def digits(contest: Contest) -> Digits:
+def digits(bench: BenchmarkScores) -> Digits:
     """Keep two digits of the methods' lower-median deviation, and four of the score itself."""
-    finished = [e.scores[~e.failed] for e in contest.entries.values() if not e.failed.all()]
+    finished = [e.scores[~e.failed] for e in bench.entries.values() if not e.failed.all()]
     size = max((float(np.abs(scores).max()) for scores in finished), default=0.0) or 1.0
     spreads = sorted(s for s in map(standard_deviation, finished) if s > 1e-7 * size)
     decimals = 3 - math.floor(math.log10(size))
@@ -92,27 +92,25 @@ def spaced(name: str) -> str:
     return name.replace("_", " ")
 
 
-def metric_name(contest: Contest, *, regret: bool = False) -> str:
+def metric_name(bench: BenchmarkScores, *, regret: bool = False) -> str:
     """Write ``test accuracy (%)``."""
-    metric = contest.record.metric
-    name = f"{SPLITS[contest.split]} {metric.name}{' regret' if regret else ''}"
+    metric = bench.record.metric
+    name = f"{SPLITS[bench.split]} {metric.name}{' regret' if regret else ''}"
     return f"{name} ({metric.unit})" if metric.unit else name
 
 
-def metric_line(contest: Contest) -> str:
+def metric_line(bench: BenchmarkScores) -> str:
     """Name the metric, its unit, the split, the direction and the optimum."""
-    line = f"{metric_name(contest)}, {'higher' if contest.maximize else 'lower'} is better"
-    if contest.split != "test":
+    line = f"{metric_name(bench)}, {'higher' if bench.maximize else 'lower'} is better"
+    if bench.split != "test":
         line += "; no test values"
-    known = math.isfinite(contest.best)
-    return f"{line}; " + (
-        f"optimum {digits(contest)(contest.best)}" if known else "optimum unknown"
-    )
+    known = math.isfinite(bench.best)
+    return f"{line}; " + (f"optimum {digits(bench)(bench.best)}" if known else "optimum unknown")
 
 
-def schedule(contest: Contest) -> str:
+def schedule(bench: BenchmarkScores) -> str:
     """Name the schedule that the search used, and that of the scores if it differs."""
-    record = contest.record
+    record = bench.record
     top, final = record.fidelities[-1], record.final_fidelity
     if final == 1:
         return "a single fidelity"
@@ -121,9 +119,9 @@ def schedule(contest: Contest) -> str:
     return f"the {top}-epoch schedule, scored on the {final}-epoch one"
 
 
-def noise(contest: Contest) -> str:
+def noise(bench: BenchmarkScores) -> str:
     """Say what queries really drew from."""
-    kind, colon, reason = contest.record.noise.partition(": ")
+    kind, colon, reason = bench.record.noise.partition(": ")
     return f"{kind} ({reason})" if colon else kind
 
 

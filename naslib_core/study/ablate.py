@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from naslib_core.analysis import statistics
-from naslib_core.analysis.contest import Contest
+from naslib_core.analysis.scores import BenchmarkScores
 from naslib_core.benchmark import Benchmark, Budget
 from naslib_core.errors import InputError
 from naslib_core.registry.method import Method, MethodLike
@@ -49,22 +49,22 @@ class Ablation:
     pairing: str
     results: Results
 
-    def _contests(self) -> list[Contest]:
-        known = {contest.name: contest for contest in self.results._analysis.contests}
+    def _benchmarks(self) -> list[BenchmarkScores]:
+        known = {bench.name: bench for bench in self.results._analysis.benchmarks}
         return [known[name] for name in self.effects["benchmark"].unique()]
 
     def figure(self) -> Figure:
         """Return the plot of the effects, a panel a benchmark."""
         from naslib_core.report.ablation_figure import ablation_figure
 
-        return ablation_figure(self.effects, self._contests())
+        return ablation_figure(self.effects, self._benchmarks())
 
     def __str__(self) -> str:
         lines = []
-        for contest in self._contests():
-            write, better = digits(contest), "higher" if contest.maximize else "lower"
+        for bench in self._benchmarks():
+            write, better = digits(bench), "higher" if bench.maximize else "lower"
             table = [["change", "effect", "95% interval", "won-tied-lost", "p (Holm)", "verdict"]]
-            for row in self.effects[self.effects["benchmark"] == contest.name].to_dict("records"):
+            for row in self.effects[self.effects["benchmark"] == bench.name].to_dict("records"):
                 failed = f" ({counted(row['failed'], 'run')} failed)" if row["failed"] else ""
                 table.append(
                     [
@@ -77,7 +77,7 @@ class Ablation:
                     ]
                 )
             widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-            lines.append(f"{contest.name}: {metric_name(contest)}, {better} is better")
+            lines.append(f"{bench.name}: {metric_name(bench)}, {better} is better")
             lines += ["  " + "  ".join(map(str.ljust, cells, widths)).rstrip() for cells in table]
             lines.append("")
         lines += [self.pairing, "Verdicts are corrected for the number of rows; intervals are not."]
@@ -151,14 +151,14 @@ def ablate(
         rerun=[method.label for method in methods] if rerun else (),
         scheduler=scheduler,
     )
-    contests = {contest.name: contest for contest in results._analysis.contests}
+    benchmarks = {bench.name: bench for bench in results._analysis.benchmarks}
     if vary is None:
-        within = [contests[benchmark.name] for benchmark in opened]
+        within = [benchmarks[benchmark.name] for benchmark in opened]
         rows = [_effect(c, (on, c.before), (on, c.after)) for on in within for c in changes]
     else:
         label = subject.label
         rows = [
-            _effect(c, (contests[c.before], label), (contests[c.after], label)) for c in changes
+            _effect(c, (benchmarks[c.before], label), (benchmarks[c.after], label)) for c in changes
         ]
     pairing = _SAME_NOISE if vary is None else _OTHER_NOISE
     ablation = Ablation(effects=_judged(rows), pairing=pairing, results=results)
@@ -179,23 +179,23 @@ def _variants(changes: Sequence[Change]) -> list[Benchmark]:
 
 
 def _effect(
-    change: Change, before: tuple[Contest, str], after: tuple[Contest, str]
+    change: Change, before: tuple[BenchmarkScores, str], after: tuple[BenchmarkScores, str]
 ) -> dict[str, Any]:
-    contest = before[0]
+    bench = before[0]
     old, new = (side.entries[label] for side, label in (before, after))
     _, ours, theirs = np.intersect1d(old.seeds, new.seeds, return_indices=True)
     # A side whose runs all failed may have found no test values; its scores are NaN either way.
     worsts = [side.worst for side, _ in (before, after) if not math.isnan(side.worst)]
-    worst = min(worsts, key=lambda score: contest.sign * score, default=None)
+    worst = min(worsts, key=lambda score: bench.sign * score, default=None)
     pair = statistics.paired(
-        new.scores[theirs], old.scores[ours], maximize=contest.maximize, worst=worst
+        new.scores[theirs], old.scores[ours], maximize=bench.maximize, worst=worst
     )
     return {
-        "benchmark": contest.name,
+        "benchmark": bench.name,
         "change": change.text,
         "before": change.before,
         "after": change.after,
-        "split": contest.split,
+        "split": bench.split,
         **asdict(pair),
         "failed": int(old.failed[ours].sum() + new.failed[theirs].sum()),
     }

@@ -22,7 +22,7 @@ from naslib_core.store.study_store import StudyStore
 if TYPE_CHECKING:
     import pandas as pd
 
-    from naslib_core.analysis.contest import Contest
+    from naslib_core.analysis.scores import BenchmarkScores
     from naslib_core.analysis.study_analysis import Analysis
 
 Axis = Literal["evaluations", "train_seconds", "elapsed_seconds"]
@@ -135,9 +135,9 @@ class Results:
 
         _choose("variant", variant, VARIANTS)
         self._study.experiments(method, benchmark)
-        cost, contests = self._along(axis, benchmark)
+        cost, benchmarks = self._along(axis, benchmark)
         costs = None if at is None else _costs(at)
-        frames = [curves(self._analysis.trajectories(c, cost, variant), costs) for c in contests]
+        frames = [curves(self._analysis.trajectories(c, cost, variant), costs) for c in benchmarks]
         if not frames:
             return pd.DataFrame(columns=curve_columns(cost))
         frame = pd.concat(frames)
@@ -163,21 +163,21 @@ class Results:
             raise InputError("a target is either score= or regret=; give exactly one")
         given = _number("regret", regret) if score is None else _number("score", score)
         self._study.experiments(benchmark=benchmark)
-        cost, contests = self._along(axis, benchmark)
+        cost, benchmarks = self._along(axis, benchmark)
         rows = []
-        for contest in contests:
-            target = contest.best - contest.sign * given if score is None else given
+        for bench in benchmarks:
+            target = bench.best - bench.sign * given if score is None else given
             if math.isnan(target):
-                raise InputError(f"the optimum of {contest.name} is unknown; give score=")
-            if not contest.record.scores_every_incumbent:
+                raise InputError(f"the optimum of {bench.name} is unknown; give score=")
+            if not bench.record.scores_every_incumbent:
                 raise InputError(
-                    f"{contest.name} scores only a run's last incumbent, so when a target was "
+                    f"{bench.name} scores only a run's last incumbent, so when a target was "
                     "first met is unknown; choose another with benchmark="
                 )
-            paths = self._analysis.trajectories(contest, cost, "identification")
-            for method, entry in contest.entries.items():
+            paths = self._analysis.trajectories(bench, cost, "identification")
+            for method, entry in bench.entries.items():
                 spent = zip(entry.seeds, cost_to_target(paths, method, target), strict=True)
-                rows += [(contest.name, method, s, target, c < math.inf, c) for s, c in spent]
+                rows += [(bench.name, method, s, target, c < math.inf, c) for s, c in spent]
         names = ["benchmark", "method", "seed", "target", "reached", cost]
         return pd.DataFrame(rows, columns=names)
 
@@ -198,7 +198,7 @@ class Results:
 
         The difference is in the metric's unit, and the spread is the one that this study saw.
         """
-        from naslib_core.analysis.standings import family_size
+        from naslib_core.analysis.rankings import family_size
         from naslib_core.analysis.statistics import seeds_needed
 
         if not _number("difference", difference) > 0:
@@ -240,12 +240,12 @@ class Results:
 
         return notebook_html(self._analysis)
 
-    def _along(self, axis: str | None, benchmark: str | None) -> tuple[str, list[Contest]]:
+    def _along(self, axis: str | None, benchmark: str | None) -> tuple[str, list[BenchmarkScores]]:
         """Return the cost asked for, and the benchmarks asked for that record it."""
         axis = self._study.manifest.protocol.budget.axis if axis is None else axis
         _choose("axis", axis, AXES)
-        asked = [c for c in self._analysis.contests if benchmark in (None, c.name)]
-        able = [contest for contest in asked if axis in self._analysis.axes(contest)]
+        asked = [c for c in self._analysis.benchmarks if benchmark in (None, c.name)]
+        able = [bench for bench in asked if axis in self._analysis.axes(bench)]
         if asked and not able:
             raise InputError(f"{asked[0].name} records no times; use axis='evaluations'")
         return axis, able

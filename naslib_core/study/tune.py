@@ -165,7 +165,7 @@ def _ranking(runs: pd.DataFrame, merits: pd.Series[float], labels: list[str]) ->
         errors = runs["error"].dropna()
         cause = errors.iloc[0].strip().splitlines()[-1] if len(errors) else "no validation score"
         raise InputError(f"no configuration can be chosen, since every run failed: {cause}")
-    contests = merits.mask(failed, -math.inf).groupby([runs["benchmark"], runs["seed"]])
-    scored = runs[["method"]].assign(mean_rank=contests.rank(ascending=False), failed=failed)
+    by_seed = merits.mask(failed, -math.inf).groupby([runs["benchmark"], runs["seed"]])
+    scored = runs[["method"]].assign(mean_rank=by_seed.rank(ascending=False), failed=failed)
     ranking = scored.groupby("method").agg({"mean_rank": "mean", "failed": "sum"}).loc[labels]
     return ranking.sort_values("mean_rank", kind="stable").reset_index()

@@ -8,22 +8,22 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from naslib_core.analysis import standings, statistics
-from naslib_core.analysis.contest import Contest, Entry
+from naslib_core.analysis import rankings, statistics
 from naslib_core.analysis.curves import Steps, Trajectories
 from naslib_core.analysis.fronts import hypervolume
+from naslib_core.analysis.scores import BenchmarkScores, MethodScores
 from naslib_core.analysis.speed import speed_up
 from naslib_core.store.manifest import BenchmarkRecord
 
 
-def contest_of(scores, name="b"):
+def scores_of(scores, name="b"):
     runs = pd.DataFrame({"seed": np.arange(1, scores.shape[1] + 1)})
-    return Contest(
+    return BenchmarkScores(
         record=BenchmarkRecord.model_construct(name=name),
         split="test",
         maximize=True,
         best=math.nan,
-        entries={f"m{i}": Entry(runs, own) for i, own in enumerate(scores)},
+        entries={f"m{i}": MethodScores(runs, own) for i, own in enumerate(scores)},
     )
 
 
@@ -87,9 +87,9 @@ def test_equal_methods_rarely_give_any_finding(benchmarks):
         # Skewed and tied scores, luck that rivals share, and one run in twenty failing.
         scores = -rng.exponential(size=(benchmarks, 3, 40)) - rng.exponential(size=40)
         scores = np.where(rng.random(scores.shape) < 0.05, np.nan, scores.round(1))
-        contests = [contest_of(own, f"b{i}") for i, own in enumerate(scores)]
-        false += (standings.comparisons(contests)["verdict"] != "no evidence").any()
-        ranking = standings.ranking(contests)
+        scored = [scores_of(own, f"b{i}") for i, own in enumerate(scores)]
+        false += (rankings.comparisons(scored)["verdict"] != "no evidence").any()
+        ranking = rankings.ranking(scored)
         false_ranks += ranking is not None and ranking.p <= 0.05
     assert false <= at_most(0.05, repeats)
     assert false_ranks <= at_most(0.05, repeats)
@@ -99,15 +99,15 @@ def test_methods_that_are_equal_only_on_average_get_no_order_however_many_seeds(
     rng, repeats, false = np.random.default_rng(3), 150, 0
     for _ in range(repeats):
         scores = rng.normal(size=(8, 3, 1)) + 0.1 * rng.normal(size=(8, 3, 100))
-        ranking = standings.ranking([contest_of(own, f"b{i}") for i, own in enumerate(scores)])
+        ranking = rankings.ranking([scores_of(own, f"b{i}") for i, own in enumerate(scores)])
         false += ranking.p <= 0.05
     assert false <= at_most(0.05, repeats)
 
 
 def test_a_real_order_is_found_within_and_across_benchmarks():
     scores = np.random.default_rng(4).normal(size=(8, 3, 60)) + np.array([[2], [0], [0]])
-    contests = [contest_of(own, f"b{i}") for i, own in enumerate(scores)]
-    compared, ranking = standings.comparisons(contests), standings.ranking(contests)
+    benchmarks = [scores_of(own, f"b{i}") for i, own in enumerate(scores)]
+    compared, ranking = rankings.comparisons(benchmarks), rankings.ranking(benchmarks)
     assert set(compared.query("method == 'm0'")["verdict"]) == {"better"}
     assert set(compared.query("rival == 'm0'")["verdict"]) == {"worse"}
     assert ranking.ranks["m0"] == 1
@@ -118,14 +118,14 @@ def test_friedmans_p_value_equals_that_of_every_permutation():
     ranks = np.array([[1, 2, 3], [1, 3, 2], [1.5, 1.5, 3], [1, 2, 3]])
     every = np.array(list(itertools.product(*map(itertools.permutations, ranks))))
     exact = ((every.sum(axis=1) ** 2).sum(axis=1) >= (ranks.sum(axis=0) ** 2).sum()).mean()
-    assert standings.friedman(ranks) == pytest.approx(exact, abs=0.007)
+    assert rankings.friedman(ranks) == pytest.approx(exact, abs=0.007)
 
 
 @pytest.mark.parametrize("methods", [2, 5, 15])
 def test_the_critical_difference_follows_the_studentised_range(methods):
     q = stats.studentized_range.ppf(0.95, methods, np.inf) / math.sqrt(2)
     expected = q * math.sqrt(methods * (methods + 1) / (6 * 14))
-    assert standings.critical_difference(methods, 14) == pytest.approx(expected, rel=1e-6)
+    assert rankings.critical_difference(methods, 14) == pytest.approx(expected, rel=1e-6)
 
 
 @pytest.mark.parametrize(("difference", "tests"), [(1.0, 1), (0.4, 12), (0.12, 3)])
@@ -150,7 +150,7 @@ def test_the_interval_of_a_speed_up_covers_the_true_one(factor):
         draws = rng.normal(size=(2, 30, 60, factor))
         best = np.maximum.accumulate([draws[0].max(axis=-1), draws[1, ..., 0]], axis=-1)
         steps = {f"m{i}": Steps(run, cost, own.ravel()) for i, own in enumerate(best)}
-        paths = Trajectories(contest_of(best[..., -1]), "evaluations", "identification", steps, 60)
+        paths = Trajectories(scores_of(best[..., -1]), "evaluations", "identification", steps, 60)
         ratio = speed_up(paths, "m0", "m1")
         misses += not ratio.low <= factor <= ratio.high
         found.append(ratio.speedup)

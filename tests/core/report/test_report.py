@@ -201,7 +201,7 @@ def test_random_sampling_far_below_the_rest_does_not_squash_the_scores():
     for values in (benchmark.final.valid, benchmark.final.test):
         values[::4] -= 70
     analysis = study(benchmarks=[benchmark], budget=nas.Budget(evaluations=30))._analysis
-    paths = analysis.trajectories(analysis.contests[0], "evaluations", "identification")
+    paths = analysis.trajectories(analysis.benchmarks[0], "evaluations", "identification")
     looks = style.looks(analysis.methods, "random-search", "random-sampling")
     (ax,) = curve_figure(paths, curves(paths), looks, "random-sampling").axes
     assert np.ptp(ax.get_ylim()) < 4

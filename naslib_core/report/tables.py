@@ -10,10 +10,10 @@ from typing import Any
 
 import pandas as pd
 
-from naslib_core.analysis import circumstances
-from naslib_core.analysis.contest import Contest
+from naslib_core.analysis import provenance
 from naslib_core.analysis.fronts import Fronts
-from naslib_core.analysis.standings import family_size
+from naslib_core.analysis.rankings import family_size
+from naslib_core.analysis.scores import BenchmarkScores
 from naslib_core.analysis.statistics import seeds_needed
 from naslib_core.analysis.study_analysis import Analysis
 from naslib_core.report.wording import (
@@ -43,7 +43,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Sheet:
+class ReportTable:
     """A table. Its first ``labels`` columns hold words, and the rest figures."""
 
     caption: str
@@ -52,13 +52,15 @@ class Sheet:
     labels: int = 1
 
 
-def sheet(caption: str, rows: Sequence[dict[str, Cell | str]], labels: int = 1) -> Sheet:
+def table(caption: str, rows: Sequence[dict[str, Cell | str]], labels: int = 1) -> ReportTable:
     """Make a table from rows by heading, leaving out columns that are empty throughout."""
     cells = [{k: Cell(v) if isinstance(v, str) else v for k, v in row.items()} for row in rows]
     names = dict.fromkeys(name for row in cells for name in row)
     blank = Cell(NONE)
     kept = [name for name in names if any(row.get(name, blank) != blank for row in cells)]
-    return Sheet(caption, kept, [[row.get(name, blank) for name in kept] for row in cells], labels)
+    return ReportTable(
+        caption, kept, [[row.get(name, blank) for name in kept] for row in cells], labels
+    )
 
 
 def _records(frame: pd.DataFrame) -> list[Any]:
@@ -77,17 +79,15 @@ def _dagger(rows: Sequence[Any]) -> str:
     return " † Failed runs count as the worst score of any run on the benchmark." * marked
 
 
-def _ranked(summary: pd.DataFrame, contest: Contest) -> list[Any]:
-    return _records(
-        summary[summary["benchmark"] == contest.name].sort_values("rank", kind="stable")
-    )
+def _ranked(summary: pd.DataFrame, bench: BenchmarkScores) -> list[Any]:
+    return _records(summary[summary["benchmark"] == bench.name].sort_values("rank", kind="stable"))
 
 
-def scores(analysis: Analysis, contest: Contest) -> Sheet:
+def scores(analysis: Analysis, bench: BenchmarkScores) -> ReportTable:
     """Return the final scores on one benchmark, best first."""
-    write, rows = digits(contest), _ranked(analysis.summary, contest)
-    return sheet(
-        f"{contest.name}: {metric_line(contest)}.{_dagger(rows)}",
+    write, rows = digits(bench), _ranked(analysis.summary, bench)
+    return table(
+        f"{bench.name}: {metric_line(bench)}.{_dagger(rows)}",
         [
             {
                 "method": row.method,
@@ -105,19 +105,19 @@ def scores(analysis: Analysis, contest: Contest) -> Sheet:
     )
 
 
-def side_by_side(analysis: Analysis) -> list[Sheet]:
+def side_by_side(analysis: Analysis) -> list[ReportTable]:
     """Return the table of a paper, methods by benchmarks, in as many parts as fit a page."""
-    sheets = []
-    for start in range(0, len(analysis.contests), _BENCHMARKS_ACROSS):
-        contests = analysis.contests[start : start + _BENCHMARKS_ACROSS]
+    tables = []
+    for start in range(0, len(analysis.benchmarks), _BENCHMARKS_ACROSS):
+        benchmarks = analysis.benchmarks[start : start + _BENCHMARKS_ACROSS]
         columns, seen = [], []
-        for contest in contests:
-            write, rows = digits(contest), _ranked(analysis.summary, contest)
+        for bench in benchmarks:
+            write, rows = digits(bench), _ranked(analysis.summary, bench)
             columns.append({row.method: _mean(row, write, rows[0].rank) for row in rows})
             seen += rows
-        metrics = [f"{metric_name(c)} {'↑' if c.maximize else '↓'}" for c in contests]
+        metrics = [f"{metric_name(c)} {'↑' if c.maximize else '↓'}" for c in benchmarks]
         if len(set(metrics)) > 1:
-            metrics = [f"{m} on {c.name}" for m, c in zip(metrics, contests, strict=True)]
+            metrics = [f"{m} on {c.name}" for m, c in zip(metrics, benchmarks, strict=True)]
         runs = sorted({row.runs for row in seen})
         seeds = str(runs[0]) if len(runs) == 1 else f"{runs[0]} to {runs[-1]}"
         caption = (
@@ -129,8 +129,8 @@ def side_by_side(analysis: Analysis) -> list[Sheet]:
             [Cell(method), *(column.get(method, Cell(NONE)) for column in columns)]
             for method in analysis.order
         ]
-        sheets.append(Sheet(caption, ["method", *(c.name for c in contests)], body))
-    return sheets
+        tables.append(ReportTable(caption, ["method", *(c.name for c in benchmarks)], body))
+    return tables
 
 
 def _paired(row: Any, write: Digits) -> dict[str, Cell | str]:
@@ -143,67 +143,69 @@ def _paired(row: Any, write: Digits) -> dict[str, Cell | str]:
     }
 
 
-def _versus(compared: pd.DataFrame, contest: Contest, rival: str) -> list[Any]:
-    chosen = (compared["benchmark"] == contest.name) & (compared["rival"] == rival)
+def _versus(compared: pd.DataFrame, bench: BenchmarkScores, rival: str) -> list[Any]:
+    chosen = (compared["benchmark"] == bench.name) & (compared["rival"] == rival)
     rows = _records(compared[chosen & (compared["seeds"] > 0)])
-    return sorted(rows, key=lambda row: contest.ranks[row.method])
+    return sorted(rows, key=lambda row: bench.ranks[row.method])
 
 
-def against(analysis: Analysis, contest: Contest, rival: str, speedups: pd.DataFrame) -> Sheet:
+def against(
+    analysis: Analysis, bench: BenchmarkScores, rival: str, speedups: pd.DataFrame
+) -> ReportTable:
     """Return each method's paired difference from one rival, and any speed-up over it."""
-    chosen = (speedups["benchmark"] == contest.name) & (speedups["rival"] == rival)
+    chosen = (speedups["benchmark"] == bench.name) & (speedups["rival"] == rival)
     ratios = {
         row.method: f"{row.speedup:.2f}"
         + ("" if math.isnan(row.low) else f" [{row.low:.2f}, {row.high:.2f}]")
         for row in _records(speedups[chosen])
     }
-    write = digits(contest)
+    write = digits(bench)
     rows = [
         {"method": row.method, **_paired(row, write), "speed-up": ratios.get(row.method, NONE)}
-        for row in _versus(analysis.comparisons, contest, rival)
+        for row in _versus(analysis.comparisons, bench, rival)
     ]
-    caption = (
-        f"{contest.name}: each method minus {rival} in {metric_name(contest)}, paired by seed."
-    )
-    return sheet(caption, rows)
+    caption = f"{bench.name}: each method minus {rival} in {metric_name(bench)}, paired by seed."
+    return table(caption, rows)
 
 
-def effects(analysis: Analysis) -> Sheet:
+def effects(analysis: Analysis) -> ReportTable:
     """Return the effect of each setting that two of the study's methods isolate."""
-    found = circumstances.variations(analysis.manifest)
+    found = provenance.variations(analysis.manifest)
     rows = []
-    for contest in analysis.contests if found else ():
-        compared = analysis.comparisons[analysis.comparisons["benchmark"] == contest.name]
+    for bench in analysis.benchmarks if found else ():
+        compared = analysis.comparisons[analysis.comparisons["benchmark"] == bench.name]
         pairs = {(row.method, row.rival): row for row in _records(compared) if row.seeds}
-        write = digits(contest)
+        write = digits(bench)
         for each in found:
             if row := pairs.get((each.variant.label, each.base.label)):
                 old, new = (m.settings[each.setting] for m in (each.base, each.variant))
                 change = f"{each.setting}: {old} → {new}"
-                names = {"benchmark": contest.name, "method": each.base.label, "change": change}
+                names = {"benchmark": bench.name, "method": each.base.label, "change": change}
                 rows.append({**names, **_paired(row, write)})
     caption = (
         "The effect of changing one setting, paired by seed. Holm's correction here covers all "
         "of the study's tests, so it is stricter than that of naslib ablate."
     )
-    return sheet(caption, rows, labels=3)
+    return table(caption, rows, labels=3)
 
 
-def places(analysis: Analysis) -> Sheet:
+def places(analysis: Analysis) -> ReportTable:
     """Return each method's place on each benchmark. The columns are the methods' numbers."""
     header = ["benchmark", *(str(i) for i in range(1, len(analysis.order) + 1))]
     rows = []
-    for contest in analysis.contests:
-        ranks, last = contest.ranks, max(len(contest.entries) - 1, 1)
+    for bench in analysis.benchmarks:
+        ranks, last = bench.ranks, max(len(bench.entries) - 1, 1)
         cells = [
             Cell(f"{ranks[m]:g}", f"s{round(4 * (ranks[m] - 1) / last)}") if m in ranks else None
             for m in analysis.order
         ]
-        rows.append([Cell(contest.name), *(cell or Cell(NONE) for cell in cells)])
-    return Sheet("Each method's place by mean score, with methods numbered as above.", header, rows)
+        rows.append([Cell(bench.name), *(cell or Cell(NONE) for cell in cells)])
+    return ReportTable(
+        "Each method's place by mean score, with methods numbered as above.", header, rows
+    )
 
 
-def duels(analysis: Analysis) -> Sheet:
+def wins(analysis: Analysis) -> ReportTable:
     """Return on how many benchmarks each method beats each other one, and loses to it."""
     compared = analysis.comparisons[analysis.comparisons["seeds"] > 0]
     count = Counter(zip(compared["method"], compared["rival"], compared["verdict"], strict=True))
@@ -219,18 +221,18 @@ def duels(analysis: Analysis) -> Sheet:
             row[str(column)] = Cell(f"{won}:{lost}" if won or lost else "." * bool(met), tone)
         rows.append(row)
     caption = "Benchmarks won:lost by the row's method against the column's. A dot is 0:0."
-    return sheet(caption, rows)
+    return table(caption, rows)
 
 
-def costs(analysis: Analysis, contest: Contest) -> Sheet:
+def costs(analysis: Analysis, bench: BenchmarkScores) -> ReportTable:
     """Return a run's mean costs by phase."""
-    own = analysis.costs[analysis.costs["benchmark"] == contest.name]
+    own = analysis.costs[analysis.costs["benchmark"] == bench.name]
     ledger = {(row.method, row.phase): row for row in _records(own)}
     phases = [
         p for p in PHASES if p == "search" or (own["evaluations"][own["phase"] == p] > 0).any()
     ]
     rows = []
-    for row in _ranked(analysis.summary, contest):
+    for row in _ranked(analysis.summary, bench):
         parts = {phase: ledger[row.method, phase] for phase in phases}
         cells: dict[str, Cell | str] = {"method": row.method}
         cells |= {f"{phase} evaluations": amount(p.evaluations) for phase, p in parts.items()}
@@ -240,39 +242,39 @@ def costs(analysis: Analysis, contest: Contest) -> Sheet:
         cells["own time"] = duration(row.overhead_seconds)
         cells |= {"trials": amount(row.trials), "distinct architectures": amount(row.distinct)}
         rows.append(cells)
-    return sheet(f"{contest.name}: the mean cost of one run.", rows)
+    return table(f"{bench.name}: the mean cost of one run.", rows)
 
 
-def power(analysis: Analysis) -> Sheet:
+def power(analysis: Analysis) -> ReportTable:
     """Return, for each benchmark, the seeds that three round differences would need."""
     compared, rows = analysis.comparisons, []
     tests = family_size(compared)
     sampled = compared[["method", "rival"]].eq(analysis.random_sampling or "").any(axis=1)
     spreads = compared[~sampled & (compared["deviation"] > 0)].groupby("benchmark")["deviation"]
     medians = spreads.median().to_dict()
-    for contest in analysis.contests:
-        if deviation := medians.get(contest.name):
+    for bench in analysis.benchmarks:
+        if deviation := medians.get(bench.name):
             decade = 10.0 ** math.floor(math.log10(deviation))
             sizes = [decade * step for step in (5, 2, 1, 0.5, 0.2) if decade * step <= deviation]
-            row: dict[str, Cell | str] = {"benchmark": contest.name}
-            row["deviation of paired differences"] = digits(contest)(deviation)
+            row: dict[str, Cell | str] = {"benchmark": bench.name}
+            row["deviation of paired differences"] = digits(bench)(deviation)
             for name, size in zip(("large", "medium", "small"), sizes, strict=False):
                 needed = seeds_needed(size, deviation, tests=tests)
                 row[f"{name} difference"] = f"{size:g} needs {amount(needed)} seeds"
             rows.append(row)
-    return sheet("Seeds with which this study would find a true difference 4 times in 5.", rows)
+    return table("Seeds with which this study would find a true difference 4 times in 5.", rows)
 
 
-def volumes(analysis: Analysis, found: Fronts) -> Sheet:
+def volumes(analysis: Analysis, found: Fronts) -> ReportTable:
     """Return the hypervolumes on one benchmark."""
-    contest, rival = found.volumes, analysis.random_search
-    write, rows = digits(contest), _ranked(analysis.volume_summary, contest)
-    versus = {r.method: r for r in _versus(analysis.volume_comparisons, contest, rival or "")}
-    names = [contest.record.metric.name, *map(spaced, analysis.protocol.objectives)]
+    bench, rival = found.volumes, analysis.random_search
+    write, rows = digits(bench), _ranked(analysis.volume_summary, bench)
+    versus = {r.method: r for r in _versus(analysis.volume_comparisons, bench, rival or "")}
+    names = [bench.record.metric.name, *map(spaced, analysis.protocol.objectives)]
     point = listed(f"{n} {value:.6g}" for n, value in zip(names, found.reference, strict=True))
     whose = "the benchmark's" if found.fixed else "this study's worst, so not comparable elsewhere"
     caption = (
-        f"{contest.name}: hypervolume of {SPLITS[contest.split]} {listed(names)}. "
+        f"{bench.name}: hypervolume of {SPLITS[bench.split]} {listed(names)}. "
         f"The reference point is {whose}: {point}.{_dagger(rows)}"
     )
     body = []
@@ -283,23 +285,23 @@ def volumes(analysis: Analysis, found: Fronts) -> Sheet:
         if row.method in versus:
             cells[f"vs {rival}"] = _paired(versus[row.method], write)["verdict"]
         body.append(cells)
-    return sheet(caption, body)
+    return table(caption, body)
 
 
-def best_runs(contest: Contest) -> dict[str, Any]:
+def best_runs(bench: BenchmarkScores) -> dict[str, Any]:
     """Return each method's run whose result is best on validation, leading method first."""
     found = {}
-    for method in sorted(contest.entries, key=contest.ranks.__getitem__):
-        entry = contest.entries[method]
-        merit = contest.sign * entry.runs["valid"][~entry.failed].dropna()
+    for method in sorted(bench.entries, key=bench.ranks.__getitem__):
+        entry = bench.entries[method]
+        merit = bench.sign * entry.runs["valid"][~entry.failed].dropna()
         if len(merit):
             found[method] = entry.runs.loc[[merit.idxmax()]].iloc[0]
     return found
 
 
-def architectures(contest: Contest) -> Sheet:
+def architectures(bench: BenchmarkScores) -> ReportTable:
     """Return each method's best architecture."""
-    write = digits(contest)
+    write = digits(bench)
     rows: list[dict[str, Cell | str]] = [
         {
             "method": method,
@@ -309,8 +311,6 @@ def architectures(contest: Contest) -> Sheet:
             "test": write(run["test"]),
             "cell": Cell("collapsed", "worse") if run["collapsed"] else NONE,
         }
-        for method, run in best_runs(contest).items()
+        for method, run in best_runs(bench).items()
     ]
-    return sheet(
-        f"{contest.name}: each method's best result, chosen on validation.", rows, labels=2
-    )
+    return table(f"{bench.name}: each method's best result, chosen on validation.", rows, labels=2)

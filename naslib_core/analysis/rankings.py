@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from naslib_core.analysis import statistics
-from naslib_core.analysis.contest import Contest
+from naslib_core.analysis.scores import BenchmarkScores
 from naslib_core.analysis.statistics import ALPHA
 from naslib_core.store.shard import COSTS
 from naslib_core.typing import Floats
@@ -27,20 +27,20 @@ _COMPARISONS = (
 _PERMUTATIONS = 9999
 
 
-def summary(contests: Sequence[Contest]) -> pd.DataFrame:
+def summary(benchmarks: Sequence[BenchmarkScores]) -> pd.DataFrame:
     """Return a row for each method on each benchmark."""
     rows = []
-    for contest in contests:
-        for method, entry in contest.entries.items():
-            scores, finished = contest.filled(method), entry.scores[~entry.failed]
+    for bench in benchmarks:
+        for method, entry in bench.entries.items():
+            scores, finished = bench.filled(method), entry.scores[~entry.failed]
             mean = statistics.exact_mean(scores)
             rows.append(
                 (
-                    *(contest.name, method, contest.split, len(scores), int(entry.failed.sum())),
-                    *(contest.ranks[method], mean, statistics.standard_deviation(scores)),
+                    *(bench.name, method, bench.split, len(scores), int(entry.failed.sum())),
+                    *(bench.ranks[method], mean, statistics.standard_deviation(scores)),
                     *statistics.mean_interval(scores),
                     *np.quantile(scores, (0.5, 0.25, 0.75)),
-                    (contest.sign * (contest.best - scores)).mean() + 0.0,
+                    (bench.sign * (bench.best - scores)).mean() + 0.0,
                     statistics.exact_mean(finished) if len(finished) else math.nan,
                     *(
                         entry.runs[name].mean()
@@ -52,18 +52,18 @@ def summary(contests: Sequence[Contest]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=list(_SUMMARY))
 
 
-def comparisons(contests: Sequence[Contest]) -> pd.DataFrame:
+def comparisons(benchmarks: Sequence[BenchmarkScores]) -> pd.DataFrame:
     """Return every pair of methods on every benchmark, once from either side.
 
     Holm's correction takes all pairs on all benchmarks as one family. Correcting each benchmark
     alone would, with twenty of them, let most studies of equal methods report a winner somewhere.
     """
     rows = []
-    for contest in contests:
-        for method, rival in itertools.combinations(contest.entries, 2):
-            pair = contest.pair(method, rival)
-            names = {"benchmark": contest.name, "method": method, "rival": rival}
-            rows.append(names | {"split": contest.split, "win_rate": pair.win_rate} | asdict(pair))
+    for bench in benchmarks:
+        for method, rival in itertools.combinations(bench.entries, 2):
+            pair = bench.pair(method, rival)
+            names = {"benchmark": bench.name, "method": method, "rival": rival}
+            rows.append(names | {"split": bench.split, "win_rate": pair.win_rate} | asdict(pair))
     one = pd.DataFrame(rows, columns=list(_COMPARISONS))
     tested = one["seeds"] > 0
     one["p_holm"] = 1.0
@@ -114,13 +114,13 @@ class Ranking:
         return groups
 
 
-def ranking(contests: Sequence[Contest]) -> Ranking | None:
+def ranking(benchmarks: Sequence[BenchmarkScores]) -> Ranking | None:
     """Rank the largest block of methods that all ran on the same two or more benchmarks."""
-    fields = dict.fromkeys(frozenset(contest.entries) for contest in contests)
+    fields = dict.fromkeys(frozenset(bench.entries) for bench in benchmarks)
     candidates = [*fields, *(a & b for a, b in itertools.combinations(fields, 2))]
     if fields:
         candidates.append(frozenset.intersection(*fields))
-    blocks = [(field, [c for c in contests if field <= c.entries.keys()]) for field in candidates]
+    blocks = [(field, [c for c in benchmarks if field <= c.entries.keys()]) for field in candidates]
     blocks = [(field, block) for field, block in blocks if len(field) > 1 and len(block) > 1]
     if not blocks:
         return None
@@ -129,7 +129,7 @@ def ranking(contests: Sequence[Contest]) -> Ranking | None:
     places = pd.DataFrame([[c.ranks[m] for m in methods] for c in block]).rank(axis=1).to_numpy()
     average = dict(zip(methods, places.mean(axis=0).tolist(), strict=True))
     return Ranking(
-        benchmarks=tuple(contest.name for contest in block),
+        benchmarks=tuple(bench.name for bench in block),
         ranks=dict(sorted(average.items(), key=lambda item: item[1])),
         p=friedman(places),
         critical_difference=critical_difference(len(methods), len(block)),

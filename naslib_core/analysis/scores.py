@@ -24,7 +24,7 @@ RANDOM_SAMPLING = "random-sampling"
 
 
 @dataclass(frozen=True)
-class Entry:
+class MethodScores:
     """One method's runs on one benchmark, by ascending seed. A failed run scores NaN."""
 
     runs: pd.DataFrame
@@ -42,14 +42,14 @@ class Entry:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Contest:
+class BenchmarkScores:
     """All methods on one benchmark. ``best`` is the optimum, or NaN if that is unknown."""
 
     record: BenchmarkRecord
     split: str
     maximize: bool
     best: float
-    entries: Mapping[str, Entry]
+    entries: Mapping[str, MethodScores]
 
     @property
     def name(self) -> str:
@@ -102,7 +102,7 @@ class Contest:
         )
 
 
-def contests(manifest: Manifest, runs: pd.DataFrame) -> list[Contest]:
+def benchmark_scores(manifest: Manifest, runs: pd.DataFrame) -> list[BenchmarkScores]:
     """Group the runs. Scores are test results where the benchmark has any, else validation."""
     found = []
     for name, rows in runs.groupby("benchmark", sort=False):
@@ -110,13 +110,17 @@ def contests(manifest: Manifest, runs: pd.DataFrame) -> list[Contest]:
         tested = math.isfinite(record.best_test) or np.isfinite(rows["test"]).any()
         split = "test" if tested else "valid"
         entries = {
-            str(method): Entry(own, own[split].where(np.isfinite(own[split])).to_numpy(dtype=float))
+            str(method): MethodScores(
+                own, own[split].where(np.isfinite(own[split])).to_numpy(dtype=float)
+            )
             for method, own in rows.groupby("method", sort=False)
         }
         best = record.best_test if tested else record.best_valid
         maximize = record.metric.maximize
         found.append(
-            Contest(record=record, split=split, maximize=maximize, best=best, entries=entries)
+            BenchmarkScores(
+                record=record, split=split, maximize=maximize, best=best, entries=entries
+            )
         )
     return found
 
