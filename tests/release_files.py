@@ -8,6 +8,7 @@ import io
 import itertools
 import json
 import pickle
+import shutil
 import struct
 import tarfile
 import zipfile
@@ -24,11 +25,24 @@ from naslib_core.registry import catalog
 
 LABELS = ("conv3x3-bn-relu", "conv1x1-bn-relu", "maxpool3x3")
 
+REPOSITORIES = ("transnas", "nasbench-mr", "accel-nasbench", "hw-gpt", "nasbench-bert", "nmt-hpo")
+
 
 def reference_rows(real_data, name):
     """Yield the rows of a file in reference/, as text by column."""
     with gzip.open(real_data / "reference" / f"{name}.csv.gz", "rt") as file:
         yield from csv.DictReader(file)
+
+
+def copy_fetched(fetch, data_cache, folder, sources):
+    """Copy these sources' tables from the shared cache into another."""
+    for name in sources:
+        fetch(name)
+        for table in catalog().find("data", name).load().tables:
+            path = f"tables/{table}.arrow"
+            if (data_cache / path).exists():
+                (folder / path).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(data_cache / path, folder / path)
 
 
 def import_release(name, path):

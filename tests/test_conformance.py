@@ -6,7 +6,6 @@ NASLIB_TEST_EFFORT=10 tries ten times as many examples.
 import itertools
 import os
 import runpy
-import shutil
 from pathlib import Path
 
 import pytest
@@ -22,6 +21,7 @@ ANNEALING = Path(__file__).parents[1] / "contrib/naslib-annealing/src/naslib_ann
 BOOSTERS = Path(__file__).parent / "benchmarks/old_boosters"
 
 WITHOUT_TRAINING = {"choices", "fidelities", "objectives", "parameters"}
+FETCHED = ("nasbench201", "nas-hpo", "nasbench-nlp", "nasbench-macro")
 NEED_A_FILE = {"surrogate", "nas-hpo/live"}
 SHORT = {"epochs": 2, "train_examples": 8, "valid_examples": 8, "batch_size": 8}
 
@@ -56,9 +56,7 @@ def test_method(name):
 def releases(real_data, fetch, data_cache, tmp_path_factory):
     """A cache with every table: fetched, or imported from real values in its release's layout."""
     folder = tmp_path_factory.mktemp("conformance")
-    for name in ("nasbench201", "nas-hpo", "nasbench-nlp", "nasbench-macro"):
-        fetch(name)
-        shutil.copytree(data_cache / "tables" / name, folder / "tables" / name)
+    files.copy_fetched(fetch, data_cache, folder, [*FETCHED, *files.REPOSITORIES])
     cells = itertools.islice(files.reference_rows(real_data, "nasbench101_30k"), 2_000)
     logs = dict(itertools.islice(files.nlp_logs(real_data).items(), 30))
     models = {

@@ -79,3 +79,41 @@ def naslib_register(registry: Registry) -> None:
         "naslib_spaces.darts_rnn:DartsRnn",
         summary="A recurrent cell of eight gated states",
     )
+    _register_backbones(registry)
+    _register_transformers(registry)
+
+
+def _register_backbones(registry: Registry) -> None:
+    for name, reference, summary in (
+        ("transnas-micro", "transnas:TransNasMicro", "A cell with one of four ops on six edges"),
+        ("transnas-macro", "transnas:TransNasMacro", "Four to six modules that widen or stride"),
+        ("nasbench-mr", "nasbench_mr:NasBenchMr", "Up to four branches at different resolutions"),
+        ("accel-nasbench", "accel_nasbench:AccelNasBench", "Seven stages of mobile blocks"),
+    ):
+        registry.space(name, f"naslib_spaces.backbones.{reference}", summary=summary)
+
+
+def _register_transformers(registry: Registry) -> None:
+    for size, layers in (("s", "10 to 12"), ("m", "22 to 24"), ("l", "34 to 36")):
+        registry.space(
+            f"hw-gpt-{size}",
+            "naslib_spaces.transformers.hw_gpt:HwGpt",
+            summary=f"GPT decoders of {layers} layers, each with its own heads and MLP ratio",
+            arguments={"size": size},
+        )
+    registry.space(
+        "nasbench-bert",
+        "naslib_spaces.transformers.nasbench_bert:NasBenchBert",
+        summary="Encoders of two or four layers of attention, transforms or convolutions",
+    )
+    for name, pairs in (
+        ("nmt-hpo", "Chinese, Russian and Japanese"),
+        ("nmt-hpo-so-en", "Somali"),
+        ("nmt-hpo-sw-en", "Swahili"),
+    ):
+        registry.space(
+            name,
+            "naslib_spaces.transformers.nmt_hpo:NmtHpo",
+            summary=f"Translation models and their training settings, for {pairs}",
+            arguments={"name": name},
+        )

@@ -53,7 +53,7 @@ def compact(fetch, data_cache, tmp_path, monkeypatch):
 
 def test_the_list_credits_every_source_and_writes_nothing(naslib, empty_cache):
     rows = {row["name"]: row for row in json.loads(naslib("data", "list", "--json").out)}
-    for name in [*IMPORTED, "nasbench-graph"]:
+    for name in [*IMPORTED, *files.REPOSITORIES, "nasbench-graph"]:
         assert all(rows[name][key] for key in ("source", "licence", "citation", "size"))
         assert rows[name]["edition"] == ("light" if name == "nasbench-graph" else None)
     assert "not installed" in naslib("data", "list").out
@@ -186,3 +186,15 @@ def test_a_table_under_another_name_is_refused(compact):
     table_path("nasbench201/cifar100").replace(table_path("nasbench201/cifar10"))
     with pytest.raises(nas.InputError, match="holds nasbench201/cifar100"):
         nas.get_benchmark("nasbench201/cifar10")
+
+
+def test_a_clone_of_a_repository_is_imported_only_as_released(naslib, real_data, empty_cache):
+    clone = shutil.copytree(next(real_data.glob("mirror/*/hpo_nmt")), empty_cache / "clone")
+    assert naslib("data", "import", "nmt-hpo", clone).status == 0
+    assert nas.get_benchmark("nmt-hpo/sw-en").best.valid == 26.09
+    before, edited = contents(empty_cache), next(clone.rglob("ja-en.evals"))
+    edited.chmod(0o644)
+    edited.write_text(edited.read_text().replace(".", ","))
+    status, _, message = naslib("data", "import", "nmt-hpo", clone)
+    assert (status, "datasets/ja-en.evals" in message, contents(empty_cache)) == (2, True, before)
+    assert "Expected a folder" in naslib("data", "import", "hw-gpt", empty_cache / "nowhere").err

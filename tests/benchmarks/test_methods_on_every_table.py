@@ -1,7 +1,7 @@
 """No method names a space, so each must run on every table whose needs it meets."""
 
 import itertools
-import shutil
+import os
 
 import numpy as np
 import pytest
@@ -23,14 +23,29 @@ THE_OTHERS = [
     *("nasbench201/cifar10", "nasbench201/cifar100", "nasbench201/imagenet16-120"),
     *("nas-hpo/slice", "nas-hpo/naval", "nas-hpo/parkinsons", "nasbench-nlp/ptb"),
 ]
+# The other tables of these spaces differ in their values alone; NASLIB_TEST_EFFORT=2 tries all.
+FROM_REPOSITORIES = [
+    ("transnas", "transnas-micro/room-layout"),
+    ("transnas", "transnas-macro/autoencoder"),
+    ("nasbench-mr", "nasbench-mr/seg"),
+    ("accel-nasbench", "accel-nasbench/imagenet"),
+    ("hw-gpt", "hw-gpt/s"),
+    ("nasbench-bert", "nasbench-bert/glue"),
+    ("nmt-hpo", "nmt-hpo/zh-en"),
+    ("nmt-hpo", "nmt-hpo-curves/so-en"),
+]
+if int(os.environ.get("NASLIB_TEST_EFFORT", "1")) > 1:
+    FROM_REPOSITORIES = [
+        (source, name)
+        for source in files.REPOSITORIES
+        for name in catalog().find("data", source).load().tables
+    ]
 
 
 @pytest.fixture(scope="module")
 def opened(real_data, fetch, data_cache, tmp_path_factory):
     folder = tmp_path_factory.mktemp("every")
-    for name in ("nas-hpo", "nasbench-nlp", "nasbench-macro"):
-        fetch(name)
-        shutil.copytree(data_cache / "tables" / name, folder / "tables" / name)
+    files.copy_fetched(fetch, data_cache, folder, ["nas-hpo", "nasbench-nlp", "nasbench-macro"])
     cells = itertools.islice(files.reference_rows(real_data, "nasbench101_30k"), 2_000)
     logs = dict(itertools.islice(files.nlp_logs(real_data).items(), 30))
     with pytest.MonkeyPatch.context() as patch:
@@ -42,8 +57,9 @@ def opened(real_data, fetch, data_cache, tmp_path_factory):
         return {name: nas.get_benchmark(name) for name in ONE_OF_EACH_SPACE + THE_OTHERS}
 
 
-def black_box_methods(table):
+def black_box_methods(table, *further):
     offered = {"choices"} if table.space.choices else set()
+    offered |= set(further)
     for entry in catalog().entries("method"):
         if entry.reference.startswith("naslib_optimizers."):
             fields = entry.load().Config.model_fields.values()
@@ -52,9 +68,9 @@ def black_box_methods(table):
                 yield entry.name
 
 
-def check(methods, table, evaluations):
+def check(methods, table, evaluations, **options):
     budget = nas.Budget(evaluations=evaluations)
-    final = nas.compare(methods, [table], seeds=1, budget=budget, progress=False).final()
+    final = nas.compare(methods, [table], seeds=1, budget=budget, progress=False, **options).final()
     assert set(final.method) >= set(methods)
     assert final.method[final.status != "ok"].tolist() == []
     for run in final.itertuples():
@@ -73,3 +89,16 @@ def test_every_black_box_method_runs_on_every_space(opened, name):
 @pytest.mark.parametrize("name", THE_OTHERS)
 def test_evolution_and_local_search_run_on_the_other_tables(opened, name):
     check(["regularized-evolution:population=5,tournament=2", "local-search"], opened[name], 30)
+
+
+@pytest.mark.parametrize(("source", "name"), FROM_REPOSITORIES)
+def test_every_method_runs_on_the_backbones_and_transformers(fetch, source, name):
+    fetch(source)
+    table = nas.get_benchmark(name)
+    offers = catalog().find("benchmark", name).offers
+    methods = list(black_box_methods(table, *offers, "parameters"))
+    assert {"graph-bo", "bananas", "nasbowl", "tpe"} <= set(methods)
+    assert ("hyperband" in methods) == ("curves" in name)
+    check(methods, table, evaluations=12)
+    if "curves" not in name:
+        check(["nsga2:population=4"], table, evaluations=12, objectives=["parameters"])

@@ -1,0 +1,1 @@
+"""Tables of whole networks on vision tasks."""

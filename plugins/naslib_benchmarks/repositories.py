@@ -1,0 +1,112 @@
+"""What the sources share whose files lie in a GitHub repository and hold one value a training.
+
+``repositories.sha256`` pins the files, a line each, as ``sha256sum`` writes them.
+"""
+
+from __future__ import annotations
+
+import fnmatch
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from naslib_benchmarks.cached import TableSource
+from naslib_benchmarks.downloads import GITHUB, Download, sha256_of
+from naslib_core import Card, Metric, Recording, Table
+from naslib_core.data import load_pickle
+from naslib_core.errors import InputError
+from naslib_core.space import Architecture, Space
+
+
+class Training(NamedTuple):
+    """One validation result. A measure that was not recorded is NaN."""
+
+    architecture: Architecture
+    value: float
+    measures: Mapping[str, float]
+    seconds: float | None = None
+
+
+def table_of(
+    name: str,
+    space: Space,
+    trainings: Iterable[Training],
+    *,
+    metric: Metric,
+    card: Card,
+    epochs: int = 1,
+) -> Table:
+    """Return one row an architecture. Of a measure that was recorded twice, the first counts."""
+    rows: dict[Architecture, list[Training]] = {}
+    for training in trainings:
+        rows.setdefault(training.architecture, []).append(training)
+    count = np.array([len(row) for row in rows.values()])
+    valid, seconds = np.full((2, len(rows), count.max()), np.nan)
+    measures = {key: np.full(len(rows), np.nan) for key in training.measures}
+    for i, row in enumerate(rows.values()):
+        for j, (_, value, measured, time) in enumerate(row):
+            valid[i, j], seconds[i, j] = value, time
+            for key, column in measures.items():
+                if np.isnan(column[i]):
+                    column[i] = measured[key]
+    timed = None if np.isnan(seconds).all() else seconds
+    recording = Recording([epochs], valid[:, :, None], count=count, seconds=timed)
+    return Table(name, space, list(rows), [recording], metric=metric, measures=measures, card=card)
+
+
+@dataclass(frozen=True)
+class Files:
+    """Checked copies of a repository's files, by their paths in it."""
+
+    copies: Mapping[str, Path]
+
+    def __getitem__(self, path: str) -> Path:
+        return self.copies[path]
+
+    def records(self, pattern: str) -> Iterator[dict[str, Any]]:
+        """Yield the items of the pickled lists whose paths match."""
+        for path in fnmatch.filter(self.copies, pattern):
+            with self.copies[path].open("rb") as file:
+                yield from load_pickle(file, what=path)
+
+
+class RepositorySource(TableSource):
+    """Reads the pinned files of ``repository``, which is ``owner/name``, and no other version."""
+
+    repository: str
+
+    @abstractmethod
+    def read(self, files: Files) -> Sequence[Table]:
+        """Return the source's tables."""
+
+    def downloads(self) -> dict[str, Download]:
+        """Return the files, by their paths in the repository."""
+        text = (resources.files("naslib_benchmarks") / "repositories.sha256").read_text("ascii")
+        return {
+            location.split("/", 3)[3]: Download(GITHUB + location, sha256)
+            for sha256, location in map(str.split, text.splitlines())
+            if location.startswith(f"{self.repository}/")
+        }
+
+    def fetch(self, *, progress: bool = True) -> list[Path]:
+        copies = {path: file.get(progress=progress) for path, file in self.downloads().items()}
+        return self.store(self.read(Files(copies)))
+
+    def import_path(self, path: Path, *, progress: bool = True) -> list[Path]:
+        """Find the files anywhere in a folder, such as a clone of the repository."""
+        wanted = self.downloads()
+        names = {PurePosixPath(member).name for member in wanted}
+        offered = [file for file in path.rglob("*") if file.name in names] or [path]
+        found = {sha256_of(file): file for file in offered if file.is_file()}
+        for download in wanted.values():
+            if download.sha256 not in found:
+                raise InputError(
+                    f"cannot import {path}. Expected a folder with a copy of {download.url}, "
+                    f"whose SHA-256 is {download.sha256}. Or run: naslib data fetch {self.name}"
+                )
+        return self.store(self.read(Files({at: found[file.sha256] for at, file in wanted.items()})))

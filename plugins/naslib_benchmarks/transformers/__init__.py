@@ -1,0 +1,1 @@
+"""Tables of Transformers on language tasks."""

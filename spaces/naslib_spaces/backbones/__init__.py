@@ -1,0 +1,1 @@
+"""Spaces of whole networks for vision tasks."""

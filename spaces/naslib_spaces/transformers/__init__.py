@@ -1,0 +1,1 @@
+"""Spaces of Transformers for language tasks."""
