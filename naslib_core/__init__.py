@@ -32,7 +32,17 @@ if _TYPE_CHECKING:
     from naslib_core.registry import Registry, hookimpl
     from naslib_core.registry.lookup import get_benchmark, get_space
     from naslib_core.registry.method import Method
-    from naslib_core.space import Architecture, Choice, GraphSpace, Op, Space
+    from naslib_core.space import (
+        Architecture,
+        Choice,
+        Float,
+        GraphSpace,
+        Int,
+        Op,
+        Repeat,
+        Space,
+        When,
+    )
     from naslib_core.store.table_file import read_table, write_table
     from naslib_core.store.user_table import load_table
     from naslib_core.study.ablate import ablate
@@ -54,7 +64,7 @@ _HOMES = {
     "registry": "Registry hookimpl",
     "registry.lookup": "get_benchmark get_space",
     "registry.method": "Method",
-    "space": "Architecture Choice GraphSpace Op Space",
+    "space": "Architecture Choice Float GraphSpace Int Op Repeat Space When",
     "store.table_file": "read_table write_table",
     "store.user_table": "load_table",
     "study.ablate": "ablate",
@@ -74,8 +84,10 @@ __all__ = [
     "Card",
     "Choice",
     "Config",
+    "Float",
     "GraphSpace",
     "InputError",
+    "Int",
     "Method",
     "Metric",
     "MissingDataError",
@@ -87,6 +99,7 @@ __all__ = [
     "Query",
     "Recording",
     "Registry",
+    "Repeat",
     "Results",
     "Schedule",
     "Score",
@@ -94,6 +107,7 @@ __all__ = [
     "Step",
     "Table",
     "Trial",
+    "When",
     "ablate",
     "bundle",
     "compare",

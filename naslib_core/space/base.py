@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
+
+from naslib_core.errors import InputError, did_you_mean, quoted
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -32,6 +34,11 @@ class Space(ABC):
     def size(self) -> int | None:
         """The number of canonical architectures; ``None`` if unbounded or too many to count."""
         return None
+
+    @property
+    def known_size(self) -> int | None:
+        """``size`` where it is cheap, and else ``None``: counting may call costly constraints."""
+        return self.size
 
     @property
     def unrestricted(self) -> Space:
@@ -77,6 +84,56 @@ class Space(ABC):
     def parse(self, text: str) -> Architecture:
         """Invert ``format``. Raise ``InputError`` for any other text."""
 
+    def values(self, architecture: Architecture) -> dict[str, Any]:
+        """Return the chosen values by the names of their choices. Needs ``choices``."""
+        if not self.choices:
+            raise TypeError(f"space {self.name!r} has no choices")
+        if self.unrestricted is not self:
+            return self.unrestricted.values(architecture)
+        return {c.name: c.values[i] for c, i in zip(self.choices, architecture, strict=True)}
+
+    def from_values(self, values: Mapping[str, Any]) -> Architecture:
+        """Invert ``values``. Needs ``choices``.
+
+        Args:
+            values: Every active setting, and no other. A listed value may also be given as
+                ``json_schema`` spells it.
+
+        Returns:
+            The canonical architecture. ``InputError`` names the first setting that is wrong.
+        """
+        if not self.choices:
+            raise TypeError(f"space {self.name!r} has no choices; use parse")
+        whole = self.unrestricted
+        architecture = self._vector(values) if whole is self else whole.from_values(values)
+        if not self.is_valid(architecture):
+            reason = "break a constraint of" if whole is self else "are not available in"
+            raise InputError(f"the settings {quoted(values, 300)} {reason} {self.name!r}")
+        return self.canonical(architecture)
+
+    def _vector(self, values: Mapping[str, Any]) -> Architecture:
+        names = [choice.name for choice in self.choices]
+        require_keys(values, names)
+        if missing := [name for name in names if name not in values]:
+            raise InputError(f"the settings lack {', '.join(missing)}")
+        return tuple(choice.index(values[choice.name]) for choice in self.choices)
+
+    def describe(self) -> str:
+        """Return the settings, the wiring and the notation in plain text, with no result."""
+        from naslib_core.space.description import text_of
+
+        return text_of(self)
+
+    def json_schema(self) -> dict[str, Any]:
+        """Return a JSON schema (draft 2020-12) of what ``from_values`` takes, with no result.
+
+        For a space without choices it describes the string that ``parse`` takes. Constraints and
+        the gaps of a table are not in it, so an answer that fits it may still be refused.
+        """
+        from naslib_core.space.description import schema_of
+
+        return schema_of(self)
+
     def architectures(self) -> Iterator[Architecture]:
         """Yield every canonical architecture once."""
         raise TypeError(f"space {self.name!r} cannot list its architectures")
@@ -102,3 +159,13 @@ class Space(ABC):
 
     def __repr__(self) -> str:
         return f"<space {self.name}>"
+
+
+def require_keys(values: object, known: Sequence[str], where: str = "") -> None:
+    """Refuse anything but a dict of settings with known names."""
+    if not isinstance(values, Mapping):
+        raise InputError(f"{where or 'settings'} must be a dict by name, not {quoted(values)}")
+    for key in values:
+        if key not in known:
+            place = f" in {where}" if where else ""
+            raise InputError(f"unknown setting {quoted(key)}{place}{did_you_mean(str(key), known)}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -14,12 +15,15 @@ from naslib_core.errors import InputError, did_you_mean, quoted
 from naslib_core.space import template as templates
 from naslib_core.space.base import Architecture, Graph, Space
 from naslib_core.space.choice import Choice
+from naslib_core.space.ranges import Range
+from naslib_core.space.settings import Layout
 
 Constraint = Callable[[Mapping[str, Any]], bool]
 
 MOST_COUNTED = 200_000
 """``size`` walks at most this many choice vectors before it answers ``None``."""
 
+_CHEAPLY_COUNTED = 64
 _MOST_REJECTED = 100_000
 _ESCAPES = str.maketrans({"%": "%25", "|": "%7C", "=": "%3D"})
 
@@ -33,16 +37,17 @@ class GraphSpace(Space):
     - ``op``, on a node or an edge: which operation runs there.
     - ``parents``, on a node: which of its candidates feed it (``Choice.parents``).
     - ``present``, on an edge: whether it exists (``Choice.present``).
-    - any other name: a scalar, such as a width.
+    - any other name: a scalar, such as a width. A ``Float`` or an ``Int`` may stand there, bare
+      or as a choice's values.
 
     An edge marked ``loose=True`` exists only while its source feeds nothing else. A constraint
     gets the chosen values by name and returns whether they are allowed. ``order`` lists the
     choices' names by position; by default they follow the nodes. With ``prune=True`` on the
     template itself, ``graph`` leaves out the nodes on no path from an input to an output.
 
-    ``sample`` is uniform over the valid choice vectors. A choice on an absent edge changes
-    nothing, so ``canonical`` resets it to 0. A subclass with rules of its own overrides
-    ``allows``, ``canonical``, ``size`` and perhaps ``edits``.
+    ``sample`` is uniform over the valid choice vectors, a range being drawn on its own scale. A
+    choice on an absent edge changes nothing, so ``canonical`` resets it to 0. A subclass with rules
+    of its own overrides ``allows``, ``canonical``, ``size`` and perhaps ``edits``.
     """
 
     def __init__(
@@ -55,13 +60,17 @@ class GraphSpace(Space):
     ) -> None:
         self.name = name
         self.template = templates.checked_copy(template)
-        self.constraints = tuple(constraints)
+        self.constraints = _checked(constraints)
         self.placed = placed = list(templates.placed_choices(self.template))
         self.choices = _distinct([choice for choice, _ in placed], order)
         self.positions = {choice.name: i for i, choice in enumerate(self.choices)}
         self.gates = templates.edge_gates(self.template, self.positions)
         self._sizes = tuple(len(choice.values) for choice in self.choices)
         self._variable = tuple(i for i, size in enumerate(self._sizes) if size > 1)
+        self._ranges: dict[int, Range] = {
+            i: c.values for i, c in enumerate(self.choices) if c.range is not None
+        }
+        self._uneven = [(i, values) for i, values in self._ranges.items() if not values.even]
         gated: dict[int, list[templates.Gate]] = {}
         for choice, edge in placed:
             gate = () if edge is None else self.gates[edge]
@@ -75,18 +84,44 @@ class GraphSpace(Space):
 
     @staticmethod
     def from_choices(
-        choices: Iterable[Choice] | Mapping[str, Iterable[Any]],
+        choices: Iterable[Choice] | Mapping[str, Any],
         *,
         constraints: Iterable[Constraint] = (),
         name: str = "custom",
     ) -> GraphSpace:
-        """Return a space of settings with no wiring. In a mapping, numbers count as ordered."""
+        """Return a space of settings.
+
+        Args:
+            choices: A list of ``Choice`` objects, or a dict from names to lists of values,
+                ``Float``, ``Int``, ``When`` or ``Repeat``. In a dict, numbers count as ordered.
+            constraints: Functions that get ``values(architecture)`` and say whether it is allowed.
+            name: What the space is called.
+
+        Example:
+            >>> space = nas.GraphSpace.from_choices({"depth": nas.Int(1, 8), "bias": [False, True]})
+            >>> space.values((2, 1))
+            {'depth': 3, 'bias': True}
+        """
         import networkx as nx
 
+        from naslib_core.space.conditional import ConditionalSpace
+
         if isinstance(choices, Mapping):
-            choices = [_inferred(key, values) for key, values in choices.items()]
+            layout = Layout(choices)
+            if layout.lengths or any(layout.conditions):
+                return ConditionalSpace(layout, constraints=constraints, name=name)
+            choices = layout.choices
+        listed = list(choices) if isinstance(choices, Iterable) else [None]
+        found = [choice for choice in listed if isinstance(choice, Choice)]
+        if len(found) < len(listed):
+            raise InputError(
+                f"from_choices takes a dict such as {{'width': [16, 32]}} or a list of Choice "
+                f"objects, not {quoted(choices)}"
+            )
+        if isinstance(choices, set | frozenset):
+            found.sort(key=lambda choice: choice.name)
         template: Graph = nx.DiGraph([("input", "output")])
-        template.graph.update({f"setting:{choice.name}": choice for choice in choices})
+        template.graph.update({f"setting:{c.name}": c for c in _distinct(found, None)})
         return GraphSpace(template, constraints=constraints, name=name)
 
     def values(self, architecture: Architecture) -> dict[str, Any]:
@@ -126,11 +161,30 @@ class GraphSpace(Space):
 
     @cached_property
     def size(self) -> int | None:
+        """The number of architectures; ``None`` with a ``Float`` that has no step, or if too many.
+
+        With constraints it is counted by calling them on every architecture: see ``known_size``.
+        """
+        if any(values.step is None and len(values) > 1 for values in self._ranges.values()):
+            return None
+        if self._own_rules:
+            countable = (self._candidates or math.inf) <= MOST_COUNTED
+            return sum(1 for _ in self.architectures()) if countable else None
+        return self._count_without_rules()
+
+    @property
+    def known_size(self) -> int | None:
+        counted = self._own_rules and type(self).size is GraphSpace.size
+        return None if counted and (self._candidates or math.inf) > _CHEAPLY_COUNTED else self.size
+
+    @property
+    def _candidates(self) -> int | None:
+        """How many vectors ``architectures`` tries."""
+        return math.prod(self._sizes)
+
+    def _count_without_rules(self) -> int | None:
         if self._grid:
             return math.prod(self._sizes)
-        if self._own_rules:
-            countable = math.prod(self._sizes) <= MOST_COUNTED
-            return sum(1 for _ in self.architectures()) if countable else None
         wiring = {i for gates in self._conditional.values() for gate in gates for i, _ in gate}
         ranges = [range(size if i in wiring else 1) for i, size in enumerate(self._sizes)]
         if math.prod(map(len, ranges)) > MOST_COUNTED:
@@ -142,13 +196,26 @@ class GraphSpace(Space):
         )
 
     def architectures(self) -> Iterator[Architecture]:
-        for vector in itertools.product(*map(range, self._sizes)):
+        for vector in self._vectors():
             if self._grid or (self.allows(vector) and self.canonical(vector) == vector):
                 yield vector
 
+    def _vectors(self) -> Iterator[Architecture]:
+        if not self._ranges:
+            return itertools.product(*map(range, self._sizes))
+        # product() would list each range first.
+        places = list(itertools.accumulate(self._sizes[:0:-1], int.__mul__, initial=1))[::-1]
+        return (
+            tuple([number // place % size for place, size in zip(places, self._sizes, strict=True)])
+            for number in range(math.prod(self._sizes))
+        )
+
     def _draw(self, rng: np.random.Generator) -> Architecture:
         draws = rng.random(len(self._sizes)).tolist()
-        return tuple([int(draw * size) for draw, size in zip(draws, self._sizes, strict=True)])
+        vector = [int(draw * size) for draw, size in zip(draws, self._sizes, strict=True)]
+        for position, values in self._uneven:
+            vector[position] = int(values.from_scale(draws[position]))
+        return tuple(vector)
 
     def sample(self, rng: np.random.Generator) -> Architecture:
         for _ in range(_MOST_REJECTED):
@@ -161,12 +228,19 @@ class GraphSpace(Space):
         )
 
     def edits(self, architecture: Architecture) -> Iterator[Architecture]:
-        """Yield the vectors one edit away, valid or not: one choice takes any other value."""
-        for position, size in enumerate(self._sizes):
+        """Yield the vectors one edit away, valid or not.
+
+        One choice takes any other of its listed values, or moves a stride along its range.
+        """
+        for position, own in enumerate(architecture):
             head, tail = architecture[:position], architecture[position + 1 :]
-            for index in range(size):
-                if index != architecture[position]:
-                    yield (*head, index, *tail)
+            for index in self._others(position, own):
+                yield (*head, index, *tail)
+
+    def _others(self, position: int, own: int) -> list[int]:
+        if position in self._ranges:
+            return self._ranges[position].near(own)
+        return [*range(own), *range(own + 1, self._sizes[position])]
 
     def neighbors(self, architecture: Architecture) -> Sequence[Architecture]:
         if self._grid:
@@ -183,21 +257,27 @@ class GraphSpace(Space):
         """
         if self._variable and type(self).edits is GraphSpace.edits:
             if self._grid:
-                return self._changed(architecture, rng)
+                return self._changed(architecture, rng, self._variable)
             start = self.canonical(architecture)
             for _ in range(100):
-                mutant = self._changed(start, rng)
+                mutant = self._changed(start, rng, self._variable)
                 if self.allows(mutant) and (mutant := self.canonical(mutant)) != start:
                     return mutant
         return super().mutate(architecture, rng)
 
-    def _changed(self, architecture: Architecture, rng: np.random.Generator) -> Architecture:
+    def _changed(
+        self, architecture: Architecture, rng: np.random.Generator, among: Sequence[int]
+    ) -> Architecture:
         # One draw serves twice, by its whole and its fractional part: draws are the dear step.
-        drawn = rng.random() * len(self._variable)
-        position = self._variable[int(drawn)]
-        index = int(drawn % 1.0 * (self._sizes[position] - 1))
+        drawn = rng.random() * len(among)
+        position = among[int(drawn)]
         vector = list(architecture)
-        vector[position] = index + (index >= vector[position])
+        if position in self._ranges:
+            near = self._ranges[position].near(vector[position])
+            vector[position] = near[int(drawn % 1.0 * len(near))]
+        else:
+            index = int(drawn % 1.0 * (self._sizes[position] - 1))
+            vector[position] = index + (index >= vector[position])
         return tuple(vector)
 
     def clip(self, vector: Sequence[int]) -> Architecture:
@@ -229,31 +309,56 @@ class GraphSpace(Space):
         edges = [e for e, gate in self.gates.items() if templates.is_open(gate, architecture)]
         return templates.instantiate(self.template, edges, self.values(architecture))
 
+    def _word(self, position: int, index: int) -> str:
+        choice = self.choices[position]
+        return f"{choice.name.translate(_ESCAPES)}={choice.label(index).translate(_ESCAPES)}"
+
     @cached_property
     def _words(self) -> list[list[str]]:
+        """The text for each listed value, and none for a range."""
         return [
-            [f"{c.name.translate(_ESCAPES)}={str(value).translate(_ESCAPES)}" for value in c.values]
-            for c in self.choices
+            [self._word(position, index) for index in range(size * (position not in self._ranges))]
+            for position, size in enumerate(self._sizes)
         ]
 
+    def _shown(self, architecture: Architecture) -> Sequence[int]:
+        """Return the positions that an architecture's text names."""
+        return range(len(self._sizes))
+
     def format(self, architecture: Architecture) -> str:
-        """Return ``name=value`` for each choice, joined by ``|``."""
-        return "|".join([words[i] for words, i in zip(self._words, architecture, strict=True)])
+        """Return ``name=value`` for each choice that is active, joined by ``|``."""
+        words, shown = self._words, self._shown(architecture)
+        if not self._ranges and len(shown) == len(words):
+            return "|".join([own[i] for own, i in zip(words, architecture, strict=True)])
+        return "|".join([self._word(position, architecture[position]) for position in shown])
+
+    def _place_in_range(self, word: str) -> tuple[int, int] | None:
+        name, _, number = map(str.strip, word.partition("="))
+        for position, values in self._ranges.items():
+            if self.choices[position].name.translate(_ESCAPES).strip() == name:
+                for kind in (int, float):
+                    with contextlib.suppress(ValueError):
+                        return position, values.index(kind(number))
+                raise self.not_an_architecture(word, f"{name} is a number in {values!r}.")
+        return None
 
     def parse(self, text: str) -> Architecture:
         places = {w: (p, i) for p, words in enumerate(self._words) for i, w in enumerate(words)}
         chosen: dict[int, int] = {}
         for word in text.split("|"):
             place = places.get(word) or places.get("=".join(map(str.strip, word.split("="))))
+            place = place or self._place_in_range(word)
             if place is None:
-                hint = did_you_mean(word, places)
+                hint = did_you_mean(word, [*places, *(self._word(p, 0) for p in self._ranges)])
                 raise self.not_an_architecture(text, f"{quoted(word)} is no choice of it{hint}")
             if chosen.setdefault(*place) != place[1]:
                 raise self.not_an_architecture(text, f"{quoted(word)} contradicts an earlier part.")
-        missing = [c.name for i, c in enumerate(self.choices) if i not in chosen]
-        if missing:
+        architecture = tuple(chosen.get(i, 0) for i in range(len(self.choices)))
+        shown = self._shown(architecture)
+        if missing := [self.choices[i].name for i in shown if i not in chosen]:
             raise self.not_an_architecture(text, f"it lacks {', '.join(missing)}.")
-        architecture = tuple(chosen[i] for i in range(len(chosen)))
+        if idle := [self.choices[i].name for i in sorted(chosen.keys() - shown)]:
+            raise self.not_an_architecture(text, f"with the rest, it has no {', '.join(idle)}.")
         if not self.allows(architecture):
             raise self.not_an_architecture(text, "it breaks a constraint.")
         return architecture
@@ -267,10 +372,14 @@ class GraphSpace(Space):
         )
 
 
-def _inferred(name: str, values: Iterable[Any]) -> Choice:
-    listed = Choice(name, values).values
-    numbers = all(isinstance(v, int | float | np.number) and type(v) is not bool for v in listed)
-    return Choice(name, sorted(listed) if numbers else listed, ordered=numbers)
+def _checked(constraints: Iterable[Constraint]) -> tuple[Constraint, ...]:
+    listed = tuple(constraints) if isinstance(constraints, Iterable) else (None,)
+    if not all(map(callable, listed)):
+        raise InputError(
+            f"constraints={quoted(constraints)} must be a list of functions, "
+            "such as [lambda v: v['depth'] * v['width'] <= 1024]"
+        )
+    return tuple(filter(callable, listed))
 
 
 def _distinct(choices: list[Choice], order: Sequence[str] | None) -> tuple[Choice, ...]:

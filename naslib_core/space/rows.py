@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from naslib_core.errors import InputError, quoted
 from naslib_core.space.base import Architecture, Graph, Space
-from naslib_core.space.graph_space import GraphSpace
 
 Packed = NDArray[np.unsignedinteger[Any]]
 """Architectures as the rows of a matrix: each number plus one, then zeros up to the width."""
@@ -162,7 +161,7 @@ class RowSpace(Space):
         distances = self._distances(architecture)
         own = self.find(architecture)
         if own is not None:
-            distances[own] = np.iinfo(distances.dtype).max
+            distances[own] = np.iinfo(np.uint16).max
         wanted = min(max(len(architecture) - 1, 1), 5, self._count - (own is not None))
         if not wanted:
             return ()
@@ -175,12 +174,18 @@ class RowSpace(Space):
             return np.ascontiguousarray(self.rows.T)
         return np.ascontiguousarray(pack([self.coordinates(a) for a in self.architectures()]).T)
 
-    def _distances(self, architecture: Architecture) -> NDArray[np.uint16]:
+    def _distances(self, architecture: Architecture) -> NDArray[Any]:
+        """Count the places that differ. In a range, a third of the scale counts as one place."""
         point = [int(value) + 1 for value in self.coordinates(architecture)]
         point += [0] * (len(self._columns) - len(point))
-        distances = np.zeros(self._count, dtype=np.uint16)
-        for column, value in zip(self._columns, point, strict=False):
-            distances += column != value
+        ranges = {i: c.range for i, c in enumerate(self.choices) if c.range is not None}
+        distances: NDArray[Any] = np.zeros(self._count, dtype=np.float64 if ranges else np.uint16)
+        for position, (column, value) in enumerate(zip(self._columns, point, strict=False)):
+            if position in ranges:
+                scale = ranges[position].to_scale
+                distances += 3 * np.abs(scale(column - 1) - scale(value - 1))
+            else:
+                distances += column != value
         return distances
 
     def mutate(self, architecture: Architecture, rng: np.random.Generator) -> Architecture:
@@ -202,12 +207,6 @@ class RowSpace(Space):
             spread = sum(i * (value + 1) for i, value in enumerate(architecture, start=1))
             number = int(nearest[spread % len(nearest)])
         return self.architecture(number)
-
-    def values(self, architecture: Architecture) -> dict[str, Any]:
-        """Return the chosen values by the names of their choices. Needs ``choices``."""
-        if not isinstance(self._space, GraphSpace):
-            raise TypeError(f"space {self.name!r} has no choices")
-        return self._space.values(architecture)
 
     def coordinates(self, architecture: Architecture) -> Sequence[int]:
         return self._space.coordinates(architecture)

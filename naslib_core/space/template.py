@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 from naslib_core.errors import InputError
-from naslib_core.space.base import Architecture, Graph
-from naslib_core.space.choice import Choice, Op
+from naslib_core.space.base import Graph
+from naslib_core.space.choice import Choice, Op, Structure
+from naslib_core.space.ranges import Range
 
 Edge = tuple[Hashable, Hashable]
 
 Gate = tuple[tuple[int, frozenset[int]], ...]
 """An edge exists if, for each pair, the architecture holds one of the indices at the position."""
+
+Condition = tuple[tuple[int, Collection[int]], ...]
+"""The same for a setting, whose indices may be a ``range``."""
 
 WIRING = ("parents", "present", "loose", "prune", "search_only_ops")
 
@@ -24,6 +29,7 @@ def checked_copy(template: Graph) -> Graph:
     if not isinstance(template, nx.DiGraph) or template.is_multigraph():
         raise InputError(f"a template is a networkx.DiGraph, not {type(template).__name__}")
     graph = template.copy()
+    _name_ranges(graph)
     for node, attributes in template.nodes.items():
         parents = attributes.get("parents")
         if parents is None:
@@ -40,6 +46,30 @@ def checked_copy(template: Graph) -> Graph:
     graph.graph.setdefault("outputs", tuple(n for n in graph if not graph.out_degree(n)))
     frozen: Graph = nx.freeze(graph)
     return frozen
+
+
+def _name_ranges(graph: Graph) -> None:
+    """Make each bare range a choice, named by its attribute and, if need be, by its place."""
+    places: list[tuple[str, dict[str, Any]]] = [("", graph.graph)]
+    places += [(f"{node}.", data) for node, data in graph.nodes(data=True)]
+    places += [(f"{x}-{y}.", data) for x, y, data in graph.edges(data=True)]
+    held = [(place, data, *item) for place, data in places for item in data.items()]
+    names = Counter(key for _, _, key, value in held if isinstance(value, Range))
+    names.update({value.name for *_, value in held if isinstance(value, Choice)})
+    for place, data, key, value in held:
+        if isinstance(value, Structure):
+            raise InputError(
+                f"{place}{key}: nas.{type(value).__name__} belongs in a dict of settings, not in a "
+                "template; give the dict to GraphSpace.from_choices"
+            )
+        if isinstance(value, Range):
+            name = f"{place}{key}" if names[key] > 1 else str(key)
+            if name != key and names[name]:
+                raise InputError(f"two different choices are named {name!r}; rename one")
+            data[key] = Choice(name, value)
+        ranged = isinstance(data[key], Choice) and data[key].range is not None
+        if ranged and place and key in ("op", *WIRING):
+            raise InputError(f"{place}{key} needs a Choice of listed values; a range is a scalar")
 
 
 def placed_choices(template: Graph) -> Iterator[tuple[Choice, Edge | None]]:
@@ -69,9 +99,10 @@ def edge_gates(template: Graph, positions: Mapping[str, int]) -> dict[Edge, Gate
     return gates
 
 
-def is_open(gate: Gate, architecture: Architecture) -> bool:
-    """Say whether the architecture has the edge behind the gate."""
-    return all(architecture[position] in indices for position, indices in gate)
+def is_open(gate: Condition, architecture: Sequence[int]) -> bool:
+    """Say whether the architecture has the edge, or the setting, behind the gate."""
+    # A range tests a Python integer at once, and walks itself for one of numpy's.
+    return all(int(architecture[position]) in indices for position, indices in gate)
 
 
 def instantiate(template: Graph, edges: list[Edge], values: Mapping[str, Any]) -> Graph:

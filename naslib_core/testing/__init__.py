@@ -8,7 +8,7 @@ from naslib_core.testing.benchmarks import check_benchmark  # noqa: E402
 from naslib_core.testing.laws import ConformanceError  # noqa: E402
 from naslib_core.testing.optimizers import check_optimizer  # noqa: E402
 from naslib_core.testing.spaces import check_space  # noqa: E402
-from naslib_core.testing.strategies import architectures, graph_spaces  # noqa: E402
+from naslib_core.testing.strategies import architectures, graph_spaces, setting_spaces  # noqa: E402
 
 __all__ = [
     "ConformanceError",
@@ -17,4 +17,5 @@ __all__ = [
     "check_optimizer",
     "check_space",
     "graph_spaces",
+    "setting_spaces",
 ]

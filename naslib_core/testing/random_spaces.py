@@ -1,4 +1,4 @@
-"""Graph spaces built from a sequence of small numbers, in which zeros give the simplest."""
+"""Spaces built from a sequence of small numbers, in which zeros give the simplest."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any
 
 import networkx as nx
 
-from naslib_core.space import Choice, Graph, GraphSpace, Op
+from naslib_core.space import Choice, Float, Graph, GraphSpace, Int, Op, Repeat, When
 
 Pick = Callable[[int], int]
 """Returns a number below its argument."""
@@ -22,6 +22,21 @@ OPS = (
     Op("wide-conv", parametric=True),
 )
 
+VALUES = (
+    Float(0.0, 1.0),
+    ["a", "b", "c"],
+    Int(1, 4),
+    Float(1e-5, 1e-1, log=True),
+    [False, True],
+    Int(8, 4096, log=True),
+    [16, 32, 64],
+    Int(16, 256, step=16),
+    Float(-0.5, 0.5, step=0.25),
+    Int(0, 10**6),
+    Int(3, 3),
+)
+"""What a random setting may be."""
+
 
 @dataclass(frozen=True)
 class NotBoth:
@@ -31,7 +46,9 @@ class NotBoth:
     second: tuple[str, Any]
 
     def __call__(self, values: Mapping[str, Any]) -> bool:
-        return not all(values[name] == value for name, value in (self.first, self.second))
+        return not all(
+            name in values and values[name] == value for name, value in (self.first, self.second)
+        )
 
     def __repr__(self) -> str:
         return "not both {}={} and {}={}".format(*self.first, *self.second)
@@ -95,6 +112,45 @@ def space_of(picks: tuple[int, ...]) -> RandomSpace:
     """Return the space that these numbers describe. Missing ones count as zero."""
     remaining = iter(picks)
     return build_space(lambda bound: next(remaining, 0) % bound)
+
+
+def build_settings(pick: Pick) -> GraphSpace:
+    """Return a space of settings with ranges, conditions, repeats and perhaps a constraint."""
+
+    def block(prefix: str, outer: dict[str, Any], depth: int) -> dict[str, Any]:
+        settings: dict[str, Any] = {}
+        deciding = dict(outer)
+        for number in range(1 + pick(5 - 2 * depth)):
+            key, values = f"{prefix}{number}", VALUES[pick(len(VALUES))]
+            style = pick(4)
+            written: Any = values
+            if style == 3 and depth < 2:
+                inner: Any = block(f"{key}_", deciding, depth + 1) if pick(3) else values
+                if isinstance(inner, dict) and pick(2):
+                    inner["op"] = OPS[:4]
+                low = pick(3)
+                written = Repeat(inner, low, max(1, low + pick(3)))
+            if deciding and pick(2):
+                names = list(deciding)
+                named = dict.fromkeys(names[pick(len(names))] for _ in range(1 + pick(2)))
+                # Every condition admits the last value, so that none contradicts another.
+                written = When({n: list(deciding[n][-1 - pick(2) :]) for n in named}, written)
+            if style != 3 and len(values) <= 16:
+                deciding[key] = values
+            settings[key] = written
+        return settings
+
+    settings = block("x", {}, 0)
+    listed = [(key, v[1]) for key, v in settings.items() if isinstance(v, list)]
+    constraints = [NotBoth(*listed[:2])] if len(listed) > 1 and pick(2) else []
+    return GraphSpace.from_choices(settings, constraints=constraints, name="random")
+
+
+@functools.lru_cache(maxsize=64)
+def settings_of(picks: tuple[int, ...]) -> GraphSpace:
+    """Return the space of settings that these numbers describe. Missing ones count as zero."""
+    remaining = iter(picks)
+    return build_settings(lambda bound: next(remaining, 0) % bound)
 
 
 def chain_of(*op_counts: int) -> RandomSpace:

@@ -6,8 +6,9 @@ import contextlib
 import itertools
 import math
 import pickle
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import partial
+from typing import Any
 
 import cloudpickle
 import networkx as nx
@@ -16,7 +17,7 @@ from numpy.random import default_rng
 
 from naslib_core.errors import InputError, quoted
 from naslib_core.registry.lookup import get_space
-from naslib_core.space import Architecture, Op, Space
+from naslib_core.space import Architecture, Op, Space, as_space
 from naslib_core.testing.laws import (
     Finding,
     Verdict,
@@ -47,16 +48,19 @@ _ENUMERATED = 20_000
 _NEIGHBORS_INSPECTED = 30
 
 
-def check_space(space: Space | str, *, effort: int = 1, waive: Collection[str] = ()) -> None:
-    """Raise ``ConformanceError`` if a space, or a registered name, breaks a law.
+def check_space(
+    space: Space | Mapping[str, Any] | str, *, effort: int = 1, waive: Collection[str] = ()
+) -> None:
+    """Raise ``ConformanceError`` if a space, a dict of settings or a registered name breaks a law.
 
     Each unit of ``effort`` tries 20 samples, a mutant of each and 20 random vectors, and
     enumerates spaces of up to 20,000 more architectures. The examples are the same every time.
     """
     __tracebackhide__ = True
-    found = get_space(space) if isinstance(space, str) else space
-    if not isinstance(found, Space):
+    given = get_space(space) if isinstance(space, str) else space
+    if not isinstance(given, Space | Mapping):
         raise InputError(f"{quoted(space)} is not a space; give an instance or a registered name")
+    found = as_space(given)
     verdict = Verdict(f"space {found.name!r}", LAWS, waive, effort)
     laws, seeds = _Laws(found), range(_EXAMPLES * effort)
 

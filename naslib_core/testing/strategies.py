@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 from hypothesis import strategies as st
 
 from naslib_core.errors import InputError, quoted
 from naslib_core.registry.lookup import get_space
-from naslib_core.space import Architecture, GraphSpace, Space
-from naslib_core.testing.random_spaces import build_space
+from naslib_core.space import Architecture, GraphSpace, Space, as_space
+from naslib_core.testing.random_spaces import build_settings, build_space
 
 
-def architectures(space: Space | str) -> st.SearchStrategy[Architecture]:
+def architectures(space: Space | Mapping[str, Any] | str) -> st.SearchStrategy[Architecture]:
     """Return a strategy for the canonical architectures of a space, or of a registered name.
 
     Where the space has choices it repairs any vector of them, which reaches corners that
     ``sample`` rarely does, and shrinks to zeros. Elsewhere it mutates a sample up to five times.
     """
-    found = get_space(space) if isinstance(space, str) else space
+    found = get_space(space) if isinstance(space, str) else as_space(space)
     if found.choices:
         indices = (st.integers(0, len(choice.values) - 1) for choice in found.choices)
         return st.tuples(*indices).map(found.repair)
@@ -44,5 +47,19 @@ def graph_spaces(*, max_nodes: int = 4) -> st.SearchStrategy[GraphSpace]:
     @st.composite
     def spaces(draw: st.DrawFn) -> GraphSpace:
         return build_space(lambda bound: draw(st.integers(0, bound - 1)), max_nodes)
+
+    return spaces()
+
+
+def setting_spaces() -> st.SearchStrategy[GraphSpace]:
+    """Return a strategy for spaces made from a dict of settings.
+
+    They have lists, ranges of every kind, conditions, repeats within repeats and sometimes a
+    constraint. None is empty. They shrink to one ``Float``.
+    """
+
+    @st.composite
+    def spaces(draw: st.DrawFn) -> GraphSpace:
+        return build_settings(lambda bound: draw(st.integers(0, bound - 1)))
 
     return spaces()

@@ -15,7 +15,7 @@ from naslib_core.benchmark import Benchmark, Metric, Outcome, Query, Schedule, S
 from naslib_core.benchmark.base import Measurer
 from naslib_core.errors import InputError, quoted
 from naslib_core.harness import seeds
-from naslib_core.space import Architecture, Graph, RowSpace, Space
+from naslib_core.space import Architecture, Choice, Graph, RowSpace, Space
 from naslib_core.space.rows import pack
 from naslib_core.testing.random_spaces import OPS
 
@@ -75,9 +75,12 @@ def _unit(*key: object) -> float:
     return seeds.draw(0x5EED, zlib.crc32(repr(key).encode()), 0) / 2**31
 
 
-def _smooth(purpose: str, architecture: Architecture) -> float:
+def _smooth(purpose: str, architecture: Architecture, choices: Sequence[Choice] = ()) -> float:
     """Return a number in (0, 1) that changes little when one position does."""
     parts = [_unit(purpose, place, index) for place, index in enumerate(architecture)]
+    for place, choice in enumerate(choices):
+        if choice.range is not None:
+            parts[place] = abs(choice.range.to_scale(architecture[place]).item() - _unit(place))
     return sum(parts) / len(parts)
 
 
@@ -124,7 +127,8 @@ class Synthetic(Benchmark):
         if landscape.tied:
             return self._sign * 0.5
         unlearnt = 0.1 * (1 - fidelity / self.final_fidelity)
-        return self._sign * (0.8 * _smooth("error", architecture) + unlearnt + 0.02 * noise)
+        error = _smooth("error", architecture, self.space.choices)
+        return self._sign * (0.8 * error + unlearnt + 0.02 * noise)
 
     def _seconds(self, architecture: Architecture, epochs: int) -> float:
         speed = 1.0 if self.landscape.tied else 0.5 + _smooth("size", architecture)

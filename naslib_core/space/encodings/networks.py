@@ -16,7 +16,9 @@ from numpy.typing import NDArray
 
 from naslib_core.space.base import Architecture, Graph, Space
 from naslib_core.space.choice import Choice, Op
+from naslib_core.space.conditional import ConditionalSpace
 from naslib_core.space.encodings.base import Hashes, mixed, specimens
+from naslib_core.space.encodings.choices import holds
 from naslib_core.space.graph_space import GraphSpace
 from naslib_core.space.template import Edge
 
@@ -114,9 +116,8 @@ class NetworkReader:
         self._template: _Template | None = None
         if isinstance(whole, GraphSpace):
             template = _Template(whole, self)
-            if type(whole).graph is GraphSpace.graph or self._agrees(
-                template, specimens(space, 30)
-            ):
+            plain = type(whole).graph in (GraphSpace.graph, ConditionalSpace.graph)
+            if plain or self._agrees(template, specimens(space, 30)):
                 self._template = template
         if self._template is None:
             self(specimens(space))
@@ -218,6 +219,9 @@ class _Template:
             for edge, number in edges.items()
             for position, indices in space.gates[edge]
         ]
+        # The blocks of repeats are a chain, after the unit before the input and the input itself.
+        blocks = space.op_conditions.values() if isinstance(space, ConditionalSpace) else ()
+        self._blocks = list(enumerate(blocks, start=2))
         loose = [edge for edge in edges if space.template.edges[edge].get("loose")]
         self._loose = [
             (edges[edge], [n for e, n in edges.items() if e[0] == edge[0] and e not in loose])
@@ -235,4 +239,6 @@ class _Template:
         for number, rivals in self._loose:
             links[number] &= ~links[rivals].any(axis=0)
         labels = self._table[indices[self._positions] + self._offsets]
+        for unit, condition in self._blocks:
+            labels[unit, ~holds(condition, indices)] = JUNCTION
         return labels, self._sources, [links[span] for span in self._spans]
