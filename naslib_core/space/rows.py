@@ -208,6 +208,10 @@ class RowSpace(Space):
             number = int(nearest[spread % len(nearest)])
         return self.architecture(number)
 
+    def values(self, architecture: Architecture) -> dict[str, Any]:
+        """Return the chosen values by the names of their choices. Needs ``choices``."""
+        return self._space.values(architecture)
+
     def coordinates(self, architecture: Architecture) -> Sequence[int]:
         return self._space.coordinates(architecture)
 
