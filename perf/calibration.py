@@ -1,47 +1,138 @@
-"""How often the intervals cover, and how often equal methods give a finding, on real scores.
+"""False findings, power and coverage of the statistics, in studies drawn from real runs.
 
-    python perf/calibration.py [BENCHMARK]
+    python perf/calibration.py [--studies 1000] [--runs DIR]
 
-The seeds of one large study are the population. Each simulated study draws its seeds from them.
+Five methods run 2,000 seeds on four tables, which is the population. Each simulated study draws
+its seeds from them, and is judged by the code that judges a user's. The peer is the paired t-test
+with Holm's correction. `--runs` keeps the population in a folder for the next call.
 """
 
-import sys
+import argparse
+import itertools
 
 import numpy as np
+from scipy import stats
 
 import naslib_core as nas
 from naslib_core.analysis import statistics
+from naslib_core.analysis.comparisons import SIGN, Hypotheses, Pair, judged
 
-REPEATS = 4000
+METHODS = ["random-search", "regularized-evolution", "local-search", "reinforce", "hyperband"]
+TABLES = ["nasbench201/cifar10", "nasbench201/cifar100", "nasbench201/imagenet16-120"]
+TABLES += ["minibench/mnist1d"]
+POPULATION, COUNTS = 2000, (6, 10, 30, 100)
+PAIRS = list(itertools.combinations(range(len(METHODS)), 2))
 
 
-def main(benchmark: str = "nasbench201/cifar10") -> None:
-    runs = nas.compare(
-        "random-search", benchmark, seeds=4000, budget=nas.Budget(evaluations=50), progress=False
-    ).final()
-    scores = {method: own["test"].to_numpy() for method, own in runs.groupby("method")}
-    search, rng = scores["random-search"], np.random.default_rng(0)
-    scores["a paired difference"] = search - rng.permutation(search)
-    counts = (5, 10, 30, 100)
-    print(f"{'seeds':<44}" + "".join(f"{count:>8}" for count in counts))
-    for name, population in scores.items():
-        bands = (statistics.mean_band(rng.choice(population, (n, REPEATS))) for n in counts)
-        shares = [((a <= population.mean()) & (population.mean() <= b)).mean() for a, b in bands]
-        print(f"{'coverage, ' + name:<44}" + "".join(f"{share:>8.1%}" for share in shares))
-    first, second = np.triu_indices(4, 1)
-    for benchmarks in (1, 9):
-        shares = []
-        for count in counts:
-            false = 0
-            for _ in range(REPEATS // 2):
-                drawn = rng.choice(search, (4, benchmarks, count))
-                gaps = (drawn[first] - drawn[second]).reshape(-1, count)
-                p = list(map(statistics.sign_test, (gaps > 0).sum(axis=1), (gaps < 0).sum(axis=1)))
-                false += statistics.holm(p).min() <= statistics.ALPHA
-            shares.append(false / (REPEATS // 2))
-        name = f"any finding, 4 equal methods, {benchmarks} benchmarks"
-        print(f"{name:<44}" + "".join(f"{share:>8.1%}" for share in shares))
+def population(out):
+    """Return test scores by table, method and seed. Random sampling is the last method."""
+    budget = nas.Budget(evaluations=50)
+    results = nas.compare(METHODS, TABLES, seeds=POPULATION, budget=budget, out=out, progress=False)
+    scores = results.final().set_index(["benchmark", "method"])["test"].sort_index()
+    return np.array([[scores[t, m] for m in [*METHODS, "random-sampling"]] for t in TABLES])
+
+
+def judge(scores, **options):
+    """Return the verdicts on all pairs of a study, and which pairs the peer finds."""
+    seeds = np.arange(scores.shape[2])
+    pairs = [
+        Pair(str(i), seeds, statistics.gaps(own[a], own[b], worst=np.nanmin(own)), 1.0)
+        for i, own in enumerate(scores)
+        for a, b in itertools.combinations(range(len(own)), 2)
+    ]
+    gaps = np.array([pair.gaps.values for pair in pairs])
+    with np.errstate(divide="ignore", invalid="ignore"):
+        t = np.nan_to_num(gaps.mean(axis=1) / stats.sem(gaps, axis=1))
+    peer = statistics.holm(2 * stats.t.sf(np.abs(t), len(seeds) - 1)) <= statistics.ALPHA
+    frame = judged(pairs, Hypotheses(**options))
+    found = frame["verdict"].isin(["better", "worse"]).to_numpy()
+    assert (found == (frame["verdict_p"] <= statistics.ALPHA)).all(), "a verdict against its p"
+    assert (found == ((frame["verdict_low"] > 0) | (frame["verdict_high"] < 0))).all()
+    return frame, found, peer
+
+
+def drawn(scores, count, rng):
+    return np.array([own[:, rng.integers(POPULATION, size=count)] for own in scores])
+
+
+def null_studies(scores, rng):
+    """Ways to draw a study in which no two methods differ in their mean."""
+
+    def copies(method, count, tables=slice(None), methods=5):
+        return np.array([rng.choice(own, (methods, count)) for own in scores[tables, method]])
+
+    real = scores[:, :-1]
+    centred = real - real.mean(axis=2, keepdims=True)
+    return {
+        "real runs, shuffled within seeds": lambda n: rng.permuted(drawn(real, n, rng), axis=1),
+        "skew: copies of random sampling": lambda n: copies(-1, n),
+        "ties: scores rounded to a point": lambda n: copies(2, n).round(),
+        "one run in ten fails": lambda n: np.where(
+            rng.random((4, 5, n)) < 0.1, np.nan, copies(0, n)
+        ),
+        "three methods on one table": lambda n: copies(0, n, slice(1), 3),
+        "unlike methods, means made equal": lambda n: drawn(centred, n, rng),
+    }
+
+
+def show(name, columns):
+    print(f"{name:<44}" + "".join(f"{share:>8.1%}" for share in columns), flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--studies", type=int, default=1000)
+    parser.add_argument("--runs")
+    arguments = parser.parse_args()
+    scores, rng = population(arguments.runs), np.random.default_rng(0)
+    studies = range(arguments.studies)
+    print(f"{'seeds':<44}" + "".join(f"{count:>8}" for count in COUNTS))
+
+    print("Studies with a false finding")
+    for name, draw in null_studies(scores, rng).items():
+        shares = [[[f.any() for f in judge(draw(n))[1:]] for _ in studies] for n in COUNTS]
+        ours, peer = np.mean(shares, axis=1).T
+        show(f"  {name}", ours)
+        show("    the peer", peer)
+
+    real = scores[:, :-1]
+    gaps = np.array([own[a] - own[b] for own in real for a, b in PAIRS])
+    truth = gaps.mean(axis=1)
+    differ = np.abs(truth) > 4 * stats.sem(gaps, axis=1)
+    # Each table's margin is its least true difference, so that every "equivalent" is false.
+    margins = {str(i): least for i, least in enumerate(np.abs(truth).reshape(4, -1).min(axis=1))}
+
+    def measured(count):
+        study = drawn(real, count, rng)
+        frame, found, peer = judge(study, margins=margins)
+        signs, by_signs, _ = judge(study, test=SIGN)
+        right = differ & (np.sign(frame["difference"]) == np.sign(truth))
+        by_signs = by_signs & differ & ((signs["verdict"] == "better") == (truth > 0))
+        return {
+            "  found by the sign-flip test": (found & right).sum() / differ.sum(),
+            "  found by the peer": (peer & right).sum() / differ.sum(),
+            "  found by the sign test": by_signs.sum() / differ.sum(),
+            "A difference's own interval covers": frame["low"]
+            .le(truth)
+            .mul(frame["high"].ge(truth))
+            .mean(),
+            "All corrected intervals cover": (
+                (frame["verdict_low"] <= truth) & (truth <= frame["verdict_high"])
+            ).all(),
+            "Studies with a false equivalence": (frame["verdict"] == "equivalent").any(),
+        }
+
+    print(f"Of the {differ.sum()} true differences among {len(truth)} pairs")
+    rows = [[measured(count) for _ in studies] for count in COUNTS]
+    for name in rows[0][0]:
+        show(name, [np.mean([row[name] for row in column]) for column in rows])
+    for name, method in (("random search", 0), ("random sampling", -1)):
+        own = scores[0, method]
+        bands = (statistics.mean_band(rng.choice(own, (n, len(studies)))) for n in COUNTS)
+        shares = [((low <= own.mean()) & (own.mean() <= high)).mean() for low, high in bands]
+        show(f"The interval of {name}'s mean covers", shares)
+    print("Every verdict agreed with its interval and its p-value.")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -1,11 +1,11 @@
-"""Who is ahead at the final budget: within each benchmark, and across them."""
+"""Each method's final scores on each benchmark, and the average ranks across benchmarks."""
 
 from __future__ import annotations
 
 import itertools
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -19,10 +19,6 @@ from naslib_core.typing import Floats
 _SUMMARY = (
     *("benchmark", "method", "split", "runs", "failed", "rank", "mean", "std", "low", "high"),
     *("median", "q1", "q3", "regret", "mean_finished", *COSTS, "trials", "distinct", "collapsed"),
-)
-_COMPARISONS = (
-    *("benchmark", "method", "rival", "split", "seeds", "difference", "low", "high", "deviation"),
-    *("wins", "ties", "losses", "win_rate", "p"),
 )
 _PERMUTATIONS = 9999
 
@@ -50,43 +46,6 @@ def summary(benchmarks: Sequence[BenchmarkScores]) -> pd.DataFrame:
                 )
             )
     return pd.DataFrame(rows, columns=list(_SUMMARY))
-
-
-def comparisons(benchmarks: Sequence[BenchmarkScores]) -> pd.DataFrame:
-    """Return every pair of methods on every benchmark, once from either side.
-
-    Holm's correction takes all pairs on all benchmarks as one family. Correcting each benchmark
-    alone would, with twenty of them, let most studies of equal methods report a winner somewhere.
-    """
-    rows = []
-    for bench in benchmarks:
-        for method, rival in itertools.combinations(bench.entries, 2):
-            pair = bench.pair(method, rival)
-            names = {"benchmark": bench.name, "method": method, "rival": rival}
-            rows.append(names | {"split": bench.split, "win_rate": pair.win_rate} | asdict(pair))
-    one = pd.DataFrame(rows, columns=list(_COMPARISONS))
-    tested = one["seeds"] > 0
-    one["p_holm"] = 1.0
-    one.loc[tested, "p_holm"] = statistics.holm(one["p"][tested])
-    other = one.assign(
-        method=one["rival"],
-        rival=one["method"],
-        difference=0.0 - one["difference"],
-        low=0.0 - one["high"],
-        high=0.0 - one["low"],
-        wins=one["losses"],
-        losses=one["wins"],
-        win_rate=1 - one["win_rate"],
-    )
-    both = pd.concat([one, other]).sort_index(kind="stable").reset_index(drop=True)
-    side = np.where(both["wins"] > both["losses"], "better", "worse")
-    both["verdict"] = np.where(both["p_holm"] <= ALPHA, side, "no evidence")
-    return both
-
-
-def family_size(compared: pd.DataFrame) -> int:
-    """Return how many tests Holm's correction covered in a frame of ``comparisons``."""
-    return int((compared["seeds"] > 0).sum()) // 2
 
 
 @dataclass(frozen=True, kw_only=True)

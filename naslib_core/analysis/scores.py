@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from naslib_core.analysis.statistics import Paired, exact_mean, paired
+from naslib_core.analysis.statistics import exact_mean
 from naslib_core.typing import Floats
 
 if TYPE_CHECKING:
@@ -90,16 +90,6 @@ class BenchmarkScores:
         seeds = self.entries[first].seeds, self.entries[second].seeds
         _, ours, theirs = np.intersect1d(*seeds, assume_unique=True, return_indices=True)
         return ours, theirs
-
-    def pair(self, first: str, second: str) -> Paired:
-        """Compare two methods on the seeds that both ran."""
-        ours, theirs = self.shared(first, second)
-        return paired(
-            self.entries[first].scores[ours],
-            self.entries[second].scores[theirs],
-            maximize=self.maximize,
-            worst=self.worst,
-        )
 
 
 def benchmark_scores(manifest: Manifest, runs: pd.DataFrame) -> list[BenchmarkScores]:

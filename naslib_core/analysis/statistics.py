@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,10 +18,10 @@ from numpy.typing import ArrayLike
 from naslib_core.typing import Floats
 
 ALPHA = 0.05
-POWER = 0.8
 RESAMPLES = 2000
 
 _CHUNK = 2**19  # the most resampling weights held at once
+_COLUMNS = 64  # the most pairs resampled at once
 
 
 def resamplings(count: int, resamples: int) -> Iterable[Floats]:
@@ -135,74 +135,77 @@ class Paired:
         return (self.wins + self.ties / 2) / self.seeds if self.seeds else math.nan
 
 
-def paired(
-    first: ArrayLike, second: ArrayLike, *, maximize: bool = True, worst: float | None = None
-) -> Paired:
-    """Compare two methods' scores, seed by seed.
+@dataclass(frozen=True)
+class Gaps:
+    """One method's scores minus another's, seed by seed, with failed runs at a worst score.
 
-    NaN is a failed run. It loses to any finished run and ties with a failed one. In the mean
-    difference it counts as ``worst``, by default the worst of the scores given. If every run of
-    a method failed, there is no mean difference.
+    ``outcomes`` is 1 where the first is better, -1 where it is worse, and 0 at a tie. ``failed``
+    counts the failed runs of both. ``scored`` says whether both have a finished run.
+    """
+
+    values: Floats
+    outcomes: Floats
+    failed: int
+    scored: bool
+
+
+def gaps(
+    first: ArrayLike, second: ArrayLike, *, maximize: bool = True, worst: float | None = None
+) -> Gaps:
+    """Subtract two methods' scores.
+
+    NaN is a failed run. It loses to any finished run and ties with a failed one. In the difference
+    it counts as ``worst``, by default the worst of the scores given.
     """
     scores = np.array([first, second], dtype=float)
     sign = 1.0 if maximize else -1.0
     finished = np.isfinite(scores)
     merit = np.where(finished, sign * scores, -np.inf)
-    wins, losses = int((merit[0] > merit[1]).sum()), int((merit[0] < merit[1]).sum())
-    count = scores.shape[1]
-    difference = low = high = deviation = math.nan
-    if finished.any(axis=1).all():
-        filled = np.where(
-            finished, scores, sign * merit[finished].min() if worst is None else worst
+    if worst is None or math.isnan(worst):
+        worst = sign * merit[finished].min() if finished.any() else 0.0
+    filled = np.where(finished, scores, worst)
+    outcomes = 1.0 * (merit[0] > merit[1]) - (merit[0] < merit[1])
+    scored = bool(finished.any(axis=1).all())
+    return Gaps(filled[0] - filled[1], outcomes, int((~finished).sum()), scored)
+
+
+def summarised(pairs: Sequence[Gaps]) -> list[Paired]:
+    """Describe many pairs at once. If every run of a method failed, there is no mean difference."""
+    figures = np.full((len(pairs), 4), np.nan)
+    counts = np.array([len(pair.values) * pair.scored for pair in pairs])
+    for count in np.unique(counts[counts > 0]):
+        alike = np.flatnonzero(counts == count)
+        for rows in np.array_split(alike, math.ceil(len(alike) / _COLUMNS)):
+            values = np.column_stack([pairs[row].values for row in rows])
+            figures[rows, :3] = np.transpose([exact_mean(values), *mean_band(values)])
+            if count > 1:
+                figures[rows, 3] = (values - values[0]).std(axis=0, ddof=1)
+    found = []
+    for pair, (difference, low, high, deviation) in zip(pairs, figures.tolist(), strict=True):
+        wins, losses = (int(np.count_nonzero(pair.outcomes == side)) for side in (1, -1))
+        found.append(
+            Paired(
+                seeds=len(pair.values),
+                difference=difference,
+                low=low,
+                high=high,
+                deviation=deviation,
+                wins=wins,
+                ties=len(pair.values) - wins - losses,
+                losses=losses,
+                p=sign_test(wins, losses),
+            )
         )
-        gaps = filled[0] - filled[1]
-        difference, deviation = float(exact_mean(gaps)), standard_deviation(gaps)
-        low, high = mean_interval(gaps)
-    return Paired(
-        seeds=count,
-        difference=difference,
-        low=low,
-        high=high,
-        deviation=deviation,
-        wins=wins,
-        ties=count - wins - losses,
-        losses=losses,
-        p=sign_test(wins, losses),
-    )
+    return found
+
+
+def paired(
+    first: ArrayLike, second: ArrayLike, *, maximize: bool = True, worst: float | None = None
+) -> Paired:
+    """Compare two methods' scores, seed by seed; see ``gaps``."""
+    return summarised([gaps(first, second, maximize=maximize, worst=worst)])[0]
 
 
 def standard_deviation(values: Floats) -> float:
     """Return the sample's standard deviation, or NaN for a single value."""
     return float((values - values[0]).std(ddof=1)) if len(values) > 1 else math.nan
-
-
-def fewest_seeds(tests: int) -> int:
-    """Return the fewest seeds with which winning them all is a finding among that many tests."""
-    return math.ceil(math.log2(2 * max(tests, 1) / ALPHA))
-
-
-def seeds_needed(difference: float, deviation: float, *, tests: int = 1) -> float:
-    """Return how many seeds let the sign test find a true mean difference four times in five.
-
-    The paired differences are taken to be normal with that deviation, and the test to be the
-    most significant of its family.
-    """
-    from scipy.special import bdtr, ndtr, ndtri
-
-    if math.isnan(deviation):
-        return math.nan
-    if not deviation:
-        return fewest_seeds(tests)
-    losing, level = float(ndtr(-abs(difference) / deviation)), ALPHA / max(tests, 1)
-    if losing >= 0.5:
-        return math.inf
-    spread = -ndtri(level / 2) / 2 + ndtri(POWER) * math.sqrt(losing * (1 - losing))
-    guess = math.ceil((spread / (0.5 - losing)) ** 2)
-    if guess > 300:  # the normal approximation is then good to a few percent
-        return guess
-    count = max(int(0.9 * guess) - 5, 1)
-    while True:
-        most_losses = int((bdtr(np.arange(count), count, 0.5) <= level / 2).sum()) - 1
-        if most_losses >= 0 and bdtr(most_losses, count, losing) >= POWER:
-            return count
-        count += 1

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from functools import cached_property
 
 import pandas as pd
 
 from naslib_core.analysis import rankings
+from naslib_core.analysis.comparisons import Hypotheses, comparisons, family_size
 from naslib_core.analysis.curves import Incumbents, Trajectories, read_incumbents, trajectories
+from naslib_core.analysis.effects import contrasts_in, effects
 from naslib_core.analysis.fronts import Fronts, fronts
 from naslib_core.analysis.scores import (
     RANDOM_SAMPLING,
@@ -27,8 +29,10 @@ from naslib_core.store.shard import COSTS, PHASES
 class Analysis:
     """What the frames, the terminal's table and the report are made from. It reads no trials."""
 
-    def __init__(self, study: StoredStudy) -> None:
+    def __init__(self, study: StoredStudy, hypotheses: Hypotheses | None = None) -> None:
         self.study = study
+        self.hypotheses = hypotheses or Hypotheses()
+        self.focus = self.hypotheses.focus
         self.manifest = study.manifest
         self.protocol = study.manifest.protocol
         self.random_search = baseline_label(self.manifest, RANDOM_SEARCH)
@@ -64,8 +68,18 @@ class Analysis:
 
     @cached_property
     def comparisons(self) -> pd.DataFrame:
-        """A row for each ordered pair of methods on each benchmark."""
-        return rankings.comparisons(self.benchmarks)
+        """A row for each ordered pair of methods that is tested on each benchmark."""
+        return comparisons(self.benchmarks, self.hypotheses)
+
+    @property
+    def tests(self) -> int:
+        """How many tests the correction of ``comparisons`` covers."""
+        return family_size(self.comparisons)
+
+    @cached_property
+    def effects(self) -> pd.DataFrame:
+        """A row for each setting in which alone two methods differ, on each benchmark."""
+        return effects(contrasts_in(self.manifest, self.benchmarks), self.hypotheses)
 
     @cached_property
     def ranking(self) -> rankings.Ranking | None:
@@ -114,7 +128,8 @@ class Analysis:
     @cached_property
     def volume_comparisons(self) -> pd.DataFrame:
         """The comparisons by hypervolume, which are a family of tests of their own."""
-        return rankings.comparisons([found.volumes for found in self.fronts])
+        volumes = [found.volumes for found in self.fronts]
+        return comparisons(volumes, replace(self.hypotheses, margins={}))
 
     def axes(self, bench: BenchmarkScores) -> list[str]:
         """Return the costs that a benchmark records, the budget's first."""

@@ -1,9 +1,10 @@
-"""The figure of an ablation: each change's effect with its interval, a panel a benchmark."""
+"""The figure of an ablation: each effect with its corrected interval, a panel a benchmark."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 _LOOKS = {
     "better": (style.COLOURS[0], "^"),
     "worse": (style.COLOURS[1], "v"),
+    "equivalent": (style.COLOURS[2], "s"),
     "no evidence": ("#777777", "o"),
 }
 _ROW, _ABOVE, _BELOW, _LEGEND = 0.19, 0.24, 0.46, 0.22  # inches
@@ -49,11 +51,13 @@ def ablation_figure(effects: pd.DataFrame, benchmarks: Sequence[BenchmarkScores]
             caption = style.shortened(f"Change in {metric_name(bench)}; {better} is better", 62)
             below = (box[1] - 0.33) / height
             figure.text((x + style.COLUMN - 0.1) / width, below, caption, ha="right")
+        shown = [v for v in _LOOKS if v != "equivalent" or (effects["verdict"] == v).any()]
         handles = [
             Line2D([], [], color=colour, marker=marker, markersize=4, linewidth=1.1)
-            for colour, marker in _LOOKS.values()
+            for colour, marker in map(_LOOKS.__getitem__, shown)
         ]
-        figure.legend(handles, list(_LOOKS), loc="lower center", ncols=3, borderaxespad=0.1)
+        spacing: Any = {"borderaxespad": 0.1, "columnspacing": 1.0, "handlelength": 1.4}
+        figure.legend(handles, shown, loc="lower center", ncols=len(shown), **spacing)
     return figure
 
 
@@ -61,7 +65,10 @@ def _draw(ax: Axes, effects: pd.DataFrame) -> None:
     ax.axvline(0, color=style.INK, linewidth=0.6)
     for y, row in enumerate(effects.to_dict("records")):
         colour, marker = _LOOKS[row["verdict"]]
-        ax.plot([row["low"], row["high"]], [y, y], color=colour, linewidth=1.1)
+        if math.isinf(row["verdict_low"]):
+            ax.axhline(y, color=colour, linewidth=1.1)
+        else:
+            ax.plot([row["verdict_low"], row["verdict_high"]], [y, y], color=colour, linewidth=1.1)
         ax.plot(row["difference"], y, color=colour, marker=marker, markersize=4)
         if row["failed"]:
             note = f"{row['failed']:,} failed"

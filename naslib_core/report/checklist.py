@@ -10,9 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from naslib_core.analysis import provenance
-from naslib_core.analysis.rankings import family_size
+from naslib_core.analysis.power import fewest_seeds
 from naslib_core.analysis.scores import RANDOM_SAMPLING, RANDOM_SEARCH
-from naslib_core.analysis.statistics import fewest_seeds
 from naslib_core.analysis.study_analysis import Analysis
 from naslib_core.report.wording import counted, listed, seed_text, some
 from naslib_core.store.manifest import seed_ranges
@@ -177,7 +176,7 @@ def _baselines(analysis: Analysis) -> Judgement:
 
 def _repeats(analysis: Analysis) -> Judgement:
     experiments = analysis.manifest.experiments
-    needed = fewest_seeds(family_size(analysis.comparisons))
+    needed = fewest_seeds(analysis.tests, analysis.hypotheses.test)
     remedy = _compare(analysis, seeds=max(_seeds(analysis), needed, 30))
     if missing := analysis.study.missing():
         return NOT_MET, f"The study lacks {counted(missing, 'run')}.", _compare(analysis)

@@ -13,7 +13,6 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from naslib_core.analysis.rankings import family_size
 from naslib_core.analysis.scores import BenchmarkScores
 from naslib_core.analysis.study_analysis import Analysis
 from naslib_core.errors import InputError
@@ -74,7 +73,7 @@ def write_report(analysis: Analysis, folder: Path) -> Path:
         ranks=ranks,
         axes=list(views),
         protocol=analysis.protocol,
-        tests=family_size(analysis.comparisons),
+        tests=setup.test_sentences(analysis),
         failures=failures(analysis),
         caveats=caveats(analysis),
         checklist=items,

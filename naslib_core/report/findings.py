@@ -8,8 +8,9 @@ from itertools import takewhile
 
 import pandas as pd
 
-from naslib_core.analysis.rankings import Ranking, family_size
-from naslib_core.analysis.statistics import ALPHA, fewest_seeds
+from naslib_core.analysis.power import fewest_seeds
+from naslib_core.analysis.rankings import Ranking
+from naslib_core.analysis.statistics import ALPHA
 from naslib_core.analysis.study_analysis import Analysis
 from naslib_core.report.wording import SPLITS, counted, digits, listed, p_value
 
@@ -24,13 +25,13 @@ def findings(analysis: Analysis) -> list[str]:
         return ["No run finished with a score, so there is nothing to compare."]
     compared = analysis.comparisons
     lines = [_lead(analysis) + _doubt(analysis)]
-    needed, most = fewest_seeds(family_size(compared)), compared["seeds"].max()
+    needed, most = fewest_seeds(analysis.tests, analysis.hypotheses.test), compared["seeds"].max()
     if len(compared) and not most:
         lines.append("No two methods share a seed, so none can be compared.")
     elif len(compared) and most < needed:
         lines.append(
-            f"With {counted(int(most), 'seed')} no difference can be shown on a benchmark: among "
-            f"{counted(family_size(compared), 'test')}, that takes at least {needed}."
+            f"With {counted(int(most), 'seed')} no difference can be shown on a benchmark: "
+            f"that takes at least {needed}."
         )
     elif len(compared):
         lines += _duels(analysis, compared)

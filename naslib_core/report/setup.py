@@ -9,11 +9,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from naslib_core.analysis import provenance
-from naslib_core.analysis.rankings import family_size
 from naslib_core.analysis.study_analysis import Analysis
 from naslib_core.report.tables import Cell, ReportTable, table
 from naslib_core.report.wording import (
     NONE,
+    TEST_NAMES,
     amount,
     counted,
     duration,
@@ -95,12 +95,7 @@ def paragraph(
     if protocol.objectives:
         sentences.append(f"Methods also minimised {listed(map(spaced, protocol.objectives))}.")
     sentences += tuning_sentences(analysis)
-    if tests := family_size(analysis.comparisons):
-        sentences.append(
-            "Methods are compared at the final budget by two-sided sign tests, paired by seed, at "
-            f"the 5% level with Holm's correction over {counted(tests, 'test')}. Intervals are "
-            "95% studentised bootstrap intervals over seeds."
-        )
+    sentences += test_sentences(analysis)
     if failed := int(analysis.summary["failed"].sum()):
         sentences.append(
             f"Of {counted(len(analysis.runs), 'run')}, {failed:,} failed; a failed run ranks last "
@@ -112,6 +107,27 @@ def paragraph(
     ):
         sentences.append(f"The study ran on {listed(machines)}.")
     return " ".join([opening, *map(escape, sentences)])
+
+
+def test_sentences(analysis: Analysis) -> list[str]:
+    """Say what was tested, how, and what the intervals are."""
+    if not analysis.tests:
+        return []
+    asked = analysis.hypotheses
+    who = f"{asked.focus} is compared with each rival" if asked.focus else "Methods are compared"
+    of = ", and is of the median difference without ties" * (asked.test == "sign")
+    sentences = [
+        f"{who} at the final budget by two-sided {TEST_NAMES[asked.test]} over "
+        f"{counted(analysis.tests, 'test')}, at the 5% level.",
+        f"An interval beside a verdict has the same correction{of}; the others are 95% "
+        "studentised bootstrap intervals over seeds.",
+    ]
+    if asked.margins:
+        sizes = {name: f"{size:g}" for name, size in asked.margins.items()}
+        unnamed = {b.name: "no margin" for b in analysis.benchmarks if b.name not in sizes}
+        frame = "Methods count as equivalent if that interval lies within a margin: {}"
+        sentences += _for_each(frame, sizes | unnamed)
+    return sentences
 
 
 def _for_each(frame: str, facts: Mapping[str, str]) -> list[str]:

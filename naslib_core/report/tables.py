@@ -10,11 +10,9 @@ from typing import Any
 
 import pandas as pd
 
-from naslib_core.analysis import provenance
 from naslib_core.analysis.fronts import Fronts
-from naslib_core.analysis.rankings import family_size
+from naslib_core.analysis.power import seeds_needed
 from naslib_core.analysis.scores import BenchmarkScores
-from naslib_core.analysis.statistics import seeds_needed
 from naslib_core.analysis.study_analysis import Analysis
 from naslib_core.report.wording import (
     NONE,
@@ -136,9 +134,9 @@ def side_by_side(analysis: Analysis) -> list[ReportTable]:
 def _paired(row: Any, write: Digits) -> dict[str, Cell | str]:
     return {
         "difference": write(row.difference, signed=True),
-        "95% interval": write.interval(row.low, row.high, signed=True),
+        "corrected interval": write.around_zero(row.verdict_low, row.verdict_high),
         "won/tied/lost": f"{row.wins}/{row.ties}/{row.losses}",
-        "p (Holm)": p_value(row.p_holm),
+        "corrected p": p_value(row.verdict_p),
         "verdict": Cell(row.verdict, "" if row.verdict == "no evidence" else row.verdict),
     }
 
@@ -170,22 +168,13 @@ def against(
 
 def effects(analysis: Analysis) -> ReportTable:
     """Return the effect of each setting that two of the study's methods isolate."""
-    found = provenance.variations(analysis.manifest)
-    rows = []
-    for bench in analysis.benchmarks if found else ():
-        compared = analysis.comparisons[analysis.comparisons["benchmark"] == bench.name]
-        pairs = {(row.method, row.rival): row for row in _records(compared) if row.seeds}
-        write = digits(bench)
-        for each in found:
-            if row := pairs.get((each.variant.label, each.base.label)):
-                old, new = (m.settings[each.setting] for m in (each.base, each.variant))
-                change = f"{each.setting}: {old} → {new}"
-                names = {"benchmark": bench.name, "method": each.base.label, "change": change}
-                rows.append({**names, **_paired(row, write)})
-    caption = (
-        "The effect of changing one setting, paired by seed. Holm's correction here covers all "
-        "of the study's tests, so it is stricter than that of naslib ablate."
-    )
+    writers = {bench.name: digits(bench) for bench in analysis.benchmarks}
+    rows = [
+        {"benchmark": row.benchmark, "method": row.before, "change": row.change}
+        | _paired(row, writers[row.benchmark])
+        for row in _records(analysis.effects)
+    ]
+    caption = "The effect of changing one setting, paired by seed and corrected over these rows."
     return table(caption, rows, labels=3)
 
 
@@ -216,7 +205,7 @@ def wins(analysis: Analysis) -> ReportTable:
         row["average rank"] = f"{ranks[method]:.2f}" if method in ranks else NONE
         for column, rival in enumerate(analysis.order, 1):
             won, lost = count[method, rival, "better"], count[method, rival, "worse"]
-            met = won + lost + count[method, rival, "no evidence"]
+            met = count[method, rival, "no evidence"] + count[method, rival, "equivalent"]
             tone = "better" if won > lost else "worse" if lost > won else ""
             row[str(column)] = Cell(f"{won}:{lost}" if won or lost else "." * bool(met), tone)
         rows.append(row)
@@ -248,7 +237,6 @@ def costs(analysis: Analysis, bench: BenchmarkScores) -> ReportTable:
 def power(analysis: Analysis) -> ReportTable:
     """Return, for each benchmark, the seeds that three round differences would need."""
     compared, rows = analysis.comparisons, []
-    tests = family_size(compared)
     sampled = compared[["method", "rival"]].eq(analysis.random_sampling or "").any(axis=1)
     spreads = compared[~sampled & (compared["deviation"] > 0)].groupby("benchmark")["deviation"]
     medians = spreads.median().to_dict()
@@ -259,7 +247,9 @@ def power(analysis: Analysis) -> ReportTable:
             row: dict[str, Cell | str] = {"benchmark": bench.name}
             row["deviation of paired differences"] = digits(bench)(deviation)
             for name, size in zip(("large", "medium", "small"), sizes, strict=False):
-                needed = seeds_needed(size, deviation, tests=tests)
+                needed = seeds_needed(
+                    size, deviation, tests=analysis.tests, test=analysis.hypotheses.test
+                )
                 row[f"{name} difference"] = f"{size:g} needs {amount(needed)} seeds"
             rows.append(row)
     return table("Seeds with which this study would find a true difference 4 times in 5.", rows)

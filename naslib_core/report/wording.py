@@ -13,6 +13,10 @@ from naslib_core.analysis.statistics import ALPHA, standard_deviation
 
 NONE = "-"
 SPLITS = {"test": "test", "valid": "validation", "value": "observed validation"}
+TEST_NAMES = {
+    "sign-flip": "paired sign-flip tests of the mean with step-down max-T correction",
+    "sign": "paired sign tests with Holm's correction",
+}
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,17 @@ class Digits:
         if math.isnan(low):
             return NONE
         return f"[{self(low, signed=signed)}, {self(high, signed=signed)}]"
+
+    def around_zero(self, low: float, high: float) -> str:
+        """Write a verdict's interval, in which a bound never rounds to zero."""
+        if not (math.isfinite(low) or math.isfinite(high)):
+            return NONE if math.isnan(low) else "unbounded"
+        texts = [self(bound, signed=True) for bound in (low, high)]
+        kept = (
+            f"{b:+.1g}" if b and not float(t) else t
+            for b, t in zip((low, high), texts, strict=True)
+        )
+        return f"[{', '.join(kept)}]"
 
 
 def digits(bench: BenchmarkScores) -> Digits:

@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
-import numpy as np
-
-from naslib_core.analysis import statistics
 from naslib_core.analysis.scores import BenchmarkScores
 from naslib_core.benchmark import Benchmark, Budget
 from naslib_core.errors import InputError
 from naslib_core.registry.method import Method, MethodLike
-from naslib_core.report.wording import NONE, counted, digits, metric_name, p_value
+from naslib_core.report.wording import NONE, TEST_NAMES, counted, digits, metric_name, p_value
 from naslib_core.store.atomic import replacing
 from naslib_core.study import arguments
 from naslib_core.study.ablation_design import Change, pipelines, walk, without_components
 from naslib_core.study.arguments import BenchmarkLike
 from naslib_core.study.compare import compare
+from naslib_core.study.hypotheses import Margin, Test, hypotheses
 from naslib_core.study.results import Results
 
 if TYPE_CHECKING:
@@ -41,13 +38,15 @@ class Ablation:
 
     ``effects`` has a row for each change on each benchmark. ``difference`` is the mean of
     ``after`` minus ``before`` in the metric's unit, with its 95% interval from ``low`` to ``high``.
-    ``verdict`` says whether the change made results ``better`` or ``worse``, by a sign test with
-    Holm's correction over all rows. ``pairing`` says what the two sides had in common.
+    ``verdict`` says whether the change made results ``better`` or ``worse``, corrected over all
+    rows; the other columns are those of ``Results.comparisons``. ``pairing`` says what the two
+    sides had in common.
     """
 
     effects: pd.DataFrame
     pairing: str
     results: Results
+    _test: str = "sign-flip"
 
     def _benchmarks(self) -> list[BenchmarkScores]:
         known = {bench.name: bench for bench in self.results._analysis.benchmarks}
@@ -60,19 +59,21 @@ class Ablation:
         return ablation_figure(self.effects, self._benchmarks())
 
     def __str__(self) -> str:
+        from naslib_core.analysis.power import fewest_seeds
+
         lines = []
         for bench in self._benchmarks():
             write, better = digits(bench), "higher" if bench.maximize else "lower"
-            table = [["change", "effect", "95% interval", "won-tied-lost", "p (Holm)", "verdict"]]
+            table = [["change", "effect", "corrected interval", "won-tied-lost", "p", "verdict"]]
             for row in self.effects[self.effects["benchmark"] == bench.name].to_dict("records"):
                 failed = f" ({counted(row['failed'], 'run')} failed)" if row["failed"] else ""
                 table.append(
                     [
                         row["change"],
                         write(row["difference"], signed=True),
-                        write.interval(row["low"], row["high"], signed=True),
+                        write.around_zero(row["verdict_low"], row["verdict_high"]),
                         f"{row['wins']}-{row['ties']}-{row['losses']}",
-                        p_value(row["p_holm"]) if row["seeds"] else NONE,
+                        p_value(row["verdict_p"]) if row["seeds"] else NONE,
                         row["verdict"] + failed,
                     ]
                 )
@@ -80,8 +81,8 @@ class Ablation:
             lines.append(f"{bench.name}: {metric_name(bench)}, {better} is better")
             lines += ["  " + "  ".join(map(str.ljust, cells, widths)).rstrip() for cells in table]
             lines.append("")
-        lines += [self.pairing, "Verdicts are corrected for the number of rows; intervals are not."]
-        if self.effects["seeds"].max() < (least := statistics.fewest_seeds(len(self.effects))):
+        lines += [self.pairing, f"Verdicts rest on {TEST_NAMES[self._test]} over all rows."]
+        if self.effects["seeds"].max() < (least := fewest_seeds(len(self.effects), self._test)):
             lines.append(f"No verdict is possible with fewer than {least} seeds.")
         return "\n".join(lines)
 
@@ -106,6 +107,9 @@ def ablate(
     progress: bool = True,
     rerun: bool = False,
     scheduler: str | Client | None = None,
+    tuning: Iterable[str | os.PathLike[str]] = (),
+    margin: Margin = None,
+    test: Test = "sign-flip",
 ) -> Ablation:
     """Measure what each change does, one at a time. By default each component is switched off.
 
@@ -117,10 +121,15 @@ def ablate(
         vary: Leave the method alone and change the benchmarks' settings, as in
             ``{"epochs": [2, 8], "cutout": 0}``. The benchmarks must be registered names.
         rerun: Run the method and its variants afresh, as after a change to its source.
+        margin: The effect, in the metric's unit, below which a change leaves the method
+            ``equivalent``. Give one number, or a dict by benchmark.
+        test: ``"sign-flip"`` tests the mean effect, and ``"sign"`` counts seeds won.
 
     Raises:
         InputError: Before any run starts, if there is nothing to change.
     """
+    from naslib_core.analysis.effects import Contrast, effects
+
     subject = Method.of(method)
     named: list[Any] = arguments.listed("benchmarks", benchmarks, arguments.MOST_BENCHMARKS)
     if to is not None and vary is not None:
@@ -135,6 +144,7 @@ def ablate(
     else:
         methods, changes = without_components(subject)
     opened = [arguments.open_benchmark(benchmark) for benchmark in named]
+    asked = hypotheses({b.name: b.metric for b in opened}, margin=margin, test=test)
     results = compare(
         methods,
         opened,
@@ -150,18 +160,19 @@ def ablate(
         progress=progress,
         rerun=[method.label for method in methods] if rerun else (),
         scheduler=scheduler,
+        tuning=tuning,
     )
-    benchmarks = {bench.name: bench for bench in results._analysis.benchmarks}
+    scored = {bench.name: bench for bench in results._analysis.benchmarks}
     if vary is None:
-        within = [benchmarks[benchmark.name] for benchmark in opened]
-        rows = [_effect(c, (on, c.before), (on, c.after)) for on in within for c in changes]
+        within = [scored[benchmark.name] for benchmark in opened]
+        rows = [Contrast(c.text, (on, c.before), (on, c.after)) for on in within for c in changes]
     else:
         label = subject.label
         rows = [
-            _effect(c, (benchmarks[c.before], label), (benchmarks[c.after], label)) for c in changes
+            Contrast(c.text, (scored[c.before], label), (scored[c.after], label)) for c in changes
         ]
     pairing = _SAME_NOISE if vary is None else _OTHER_NOISE
-    ablation = Ablation(effects=_judged(rows), pairing=pairing, results=results)
+    ablation = Ablation(effects=effects(rows, asked), pairing=pairing, results=results, _test=test)
     _write(ablation)
     return ablation
 
@@ -176,39 +187,6 @@ def _variants(changes: Sequence[Change]) -> list[Benchmark]:
         if opened[before].metric != opened[after].metric:
             raise InputError(f"{text} changes what {before} measures, so it has no effect to show")
     return list(opened.values())
-
-
-def _effect(
-    change: Change, before: tuple[BenchmarkScores, str], after: tuple[BenchmarkScores, str]
-) -> dict[str, Any]:
-    bench = before[0]
-    old, new = (side.entries[label] for side, label in (before, after))
-    _, ours, theirs = np.intersect1d(old.seeds, new.seeds, return_indices=True)
-    # A side whose runs all failed may have found no test values; its scores are NaN either way.
-    worsts = [side.worst for side, _ in (before, after) if not math.isnan(side.worst)]
-    worst = min(worsts, key=lambda score: bench.sign * score, default=None)
-    pair = statistics.paired(
-        new.scores[theirs], old.scores[ours], maximize=bench.maximize, worst=worst
-    )
-    return {
-        "benchmark": bench.name,
-        "change": change.text,
-        "before": change.before,
-        "after": change.after,
-        "split": bench.split,
-        **asdict(pair),
-        "failed": int(old.failed[ours].sum() + new.failed[theirs].sum()),
-    }
-
-
-def _judged(rows: list[dict[str, Any]]) -> pd.DataFrame:
-    import pandas as pd
-
-    effects = pd.DataFrame(rows)
-    effects["p_holm"] = statistics.holm(effects["p"])
-    side = np.where(effects["wins"] > effects["losses"], "better", "worse")
-    effects["verdict"] = np.where(effects["p_holm"] <= statistics.ALPHA, side, "no evidence")
-    return effects
 
 
 def _write(ablation: Ablation) -> None:

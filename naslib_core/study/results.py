@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import math
-import numbers
 import os
 import tempfile
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -15,9 +14,10 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from naslib_core.benchmark.problem import AXES
-from naslib_core.errors import InputError, did_you_mean, quoted
+from naslib_core.errors import InputError, quoted
 from naslib_core.store.frames import StoredStudy
 from naslib_core.store.study_store import StudyStore
+from naslib_core.study.hypotheses import Margin, Test, choose, finite, hypotheses
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,6 +42,18 @@ class Results:
         from naslib_core.analysis.study_analysis import Analysis
 
         return Analysis(self._study)
+
+    def _asking(
+        self, focus: str | None, margin: Margin = None, test: str = "sign-flip"
+    ) -> Analysis:
+        from naslib_core.analysis.study_analysis import Analysis
+
+        if focus is not None:
+            choose("focus", focus, self._analysis.methods)
+        metrics = {record.name: record.metric for record in self._study.manifest.benchmarks}
+        asked = hypotheses(metrics, focus=focus, margin=margin, test=test)
+        same = asked == self._analysis.hypotheses
+        return self._analysis if same else Analysis(self._study, asked)
 
     @property
     def path(self) -> Path | None:
@@ -94,12 +106,30 @@ class Results:
         """
         return self._analysis.summary.copy()
 
-    def comparisons(self) -> pd.DataFrame:
+    def comparisons(
+        self, *, focus: str | None = None, margin: Margin = None, test: Test = "sign-flip"
+    ) -> pd.DataFrame:
         """Return each method against each rival on each benchmark, paired by seed.
 
-        ``verdict`` rests on a sign test, with Holm's correction over the whole study.
+        All rows are one family of tests: the chance of any false finding among them is 5%.
+
+        Args:
+            focus: Compare only this method with each rival. Fewer tests find more.
+            margin: The difference, in the metric's unit, below which two methods are
+                ``equivalent``. Give one number, or a dict by benchmark.
+            test: ``"sign-flip"`` tests the mean difference, and ``"sign"`` counts seeds won.
+
+        Returns:
+            The ``difference`` of method minus rival with its own interval from ``low`` to ``high``,
+            and the ``verdict``. That is ``better`` or ``worse`` exactly when the corrected
+            interval, from ``verdict_low`` to ``verdict_high``, excludes zero.
+
+        Example:
+            ``results.comparisons(focus="tpe", margin={"nasbench201/cifar10": 0.1})``
         """
-        return self._analysis.comparisons.copy()
+        compared = self._asking(focus, margin, test).comparisons
+        rows = compared if focus is None else compared[compared["method"] == focus]
+        return rows.reset_index(drop=True).copy()
 
     def ranks(self) -> pd.DataFrame:
         """Return average ranks over benchmarks, best first; none unless two share two methods."""
@@ -133,7 +163,7 @@ class Results:
 
         from naslib_core.analysis.curves import VARIANTS, curve_columns, curves
 
-        _choose("variant", variant, VARIANTS)
+        choose("variant", variant, VARIANTS)
         self._study.experiments(method, benchmark)
         cost, benchmarks = self._along(axis, benchmark)
         costs = None if at is None else _costs(at)
@@ -161,7 +191,7 @@ class Results:
 
         if (score is None) == (regret is None):
             raise InputError("a target is either score= or regret=; give exactly one")
-        given = _number("regret", regret) if score is None else _number("score", score)
+        given = finite("regret", regret) if score is None else finite("score", score)
         self._study.experiments(benchmark=benchmark)
         cost, benchmarks = self._along(axis, benchmark)
         rows = []
@@ -193,20 +223,25 @@ class Results:
         self._study.experiments(rival)
         return self._analysis.speedups(self._along(axis, None)[0], rival)
 
-    def seeds_needed(self, difference: float) -> pd.DataFrame:
+    def seeds_needed(
+        self, difference: float, *, focus: str | None = None, test: Test = "sign-flip"
+    ) -> pd.DataFrame:
         """Return, for each pair, the seeds that find a true ``difference`` four times in five.
 
         The difference is in the metric's unit, and the spread is the one that this study saw.
+        ``focus`` and ``test`` are those of ``comparisons``.
         """
-        from naslib_core.analysis.rankings import family_size
-        from naslib_core.analysis.statistics import seeds_needed
+        from naslib_core.analysis.power import seeds_needed
 
-        if not _number("difference", difference) > 0:
+        if not finite("difference", difference) > 0:
             raise InputError(f"difference={quoted(difference)} must be above 0")
-        compared = self._analysis.comparisons
+        compared = self.comparisons(focus=focus, test=test)
         frame = compared[["benchmark", "method", "rival", "seeds", "deviation"]]
-        tests = family_size(compared)
-        needed = {d: seeds_needed(difference, d, tests=tests) for d in frame["deviation"].unique()}
+        tests = int((compared["seeds"] > 0).sum()) // (1 if focus else 2)
+        needed = {
+            deviation: seeds_needed(difference, deviation, tests=tests, test=test)
+            for deviation in frame["deviation"].unique()
+        }
         return frame.assign(needed=frame["deviation"].map(needed))
 
     def checklist(self) -> pd.DataFrame:
@@ -243,7 +278,7 @@ class Results:
     def _along(self, axis: str | None, benchmark: str | None) -> tuple[str, list[BenchmarkScores]]:
         """Return the cost asked for, and the benchmarks asked for that record it."""
         axis = self._study.manifest.protocol.budget.axis if axis is None else axis
-        _choose("axis", axis, AXES)
+        choose("axis", axis, AXES)
         asked = [c for c in self._analysis.benchmarks if benchmark in (None, c.name)]
         able = [bench for bench in asked if axis in self._analysis.axes(bench)]
         if asked and not able:
@@ -251,23 +286,9 @@ class Results:
         return axis, able
 
 
-def _choose(name: str, value: object, known: Sequence[str]) -> None:
-    if value not in known:
-        raise InputError(
-            f"unknown {name} {quoted(value)}{did_you_mean(str(value), known)} "
-            f"Known: {', '.join(known)}"
-        )
-
-
-def _number(name: str, value: object) -> float:
-    if not (isinstance(value, numbers.Real) and math.isfinite(value)):
-        raise InputError(f"{name}={quoted(value)} must be a finite number")
-    return float(value)
-
-
 def _costs(at: object) -> np.ndarray:
     listed = list(at) if isinstance(at, Iterable) else [at]
-    costs = np.unique([_number("at", cost) for cost in listed])
+    costs = np.unique([finite("at", cost) for cost in listed])
     if not 0 < len(costs) <= _MOST_COSTS or costs[0] < 0:
         raise InputError(f"at= takes 1 to {_MOST_COSTS:,} costs, none below 0")
     return costs

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from naslib_core.cli import options
+from naslib_core.cli.report_options import Margins, TestName, TuningFiles, margins
 from naslib_core.errors import InputError, quoted
 
 
@@ -33,6 +34,9 @@ def ablate(
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
     rerun: Annotated[bool, typer.Option("--rerun", help="Run all variants afresh.")] = False,
+    tuning: TuningFiles = None,
+    margin: Margins = None,
+    test: TestName = "sign-flip",
     report: options.Report = True,
     progress: options.Progress = True,
 ) -> None:
@@ -40,6 +44,7 @@ def ablate(
     from naslib_core.study.ablate import ablate as run_ablation
 
     typed_noise: Any = noise
+    typed_test: Any = test
     ablation = run_ablation(
         method,
         benchmarks,
@@ -57,6 +62,9 @@ def ablate(
         progress=progress,
         rerun=rerun,
         scheduler=scheduler,
+        tuning=tuning or (),
+        margin=margins(margin),
+        test=typed_test,
     )
     typer.echo(f"{ablation}\n\nPlot: {out / 'ablation.png'}")
     if report:

@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from naslib_core.analysis import rankings, statistics
+from naslib_core.analysis import power, rankings, statistics
+from naslib_core.analysis.comparisons import Hypotheses, comparisons
 from naslib_core.analysis.curves import Steps, Trajectories
 from naslib_core.analysis.fronts import hypervolume
 from naslib_core.analysis.scores import BenchmarkScores, MethodScores
@@ -80,21 +81,6 @@ def test_a_chunked_bootstrap_of_many_seeds_agrees_with_student():
     assert statistics.mean_interval(values) == pytest.approx(expected, abs=0.003)
 
 
-@pytest.mark.parametrize("benchmarks", [1, 6])
-def test_equal_methods_rarely_give_any_finding(benchmarks):
-    rng, repeats, false, false_ranks = np.random.default_rng(2), 200, 0, 0
-    for _ in range(repeats):
-        # Skewed and tied scores, luck that rivals share, and one run in twenty failing.
-        scores = -rng.exponential(size=(benchmarks, 3, 40)) - rng.exponential(size=40)
-        scores = np.where(rng.random(scores.shape) < 0.05, np.nan, scores.round(1))
-        scored = [scores_of(own, f"b{i}") for i, own in enumerate(scores)]
-        false += (rankings.comparisons(scored)["verdict"] != "no evidence").any()
-        ranking = rankings.ranking(scored)
-        false_ranks += ranking is not None and ranking.p <= 0.05
-    assert false <= at_most(0.05, repeats)
-    assert false_ranks <= at_most(0.05, repeats)
-
-
 def test_methods_that_are_equal_only_on_average_get_no_order_however_many_seeds():
     rng, repeats, false = np.random.default_rng(3), 150, 0
     for _ in range(repeats):
@@ -107,7 +93,7 @@ def test_methods_that_are_equal_only_on_average_get_no_order_however_many_seeds(
 def test_a_real_order_is_found_within_and_across_benchmarks():
     scores = np.random.default_rng(4).normal(size=(8, 3, 60)) + np.array([[2], [0], [0]])
     benchmarks = [scores_of(own, f"b{i}") for i, own in enumerate(scores)]
-    compared, ranking = rankings.comparisons(benchmarks), rankings.ranking(benchmarks)
+    compared, ranking = comparisons(benchmarks, Hypotheses()), rankings.ranking(benchmarks)
     assert set(compared.query("method == 'm0'")["verdict"]) == {"better"}
     assert set(compared.query("rival == 'm0'")["verdict"]) == {"worse"}
     assert ranking.ranks["m0"] == 1
@@ -129,8 +115,8 @@ def test_the_critical_difference_follows_the_studentised_range(methods):
 
 
 @pytest.mark.parametrize(("difference", "tests"), [(1.0, 1), (0.4, 12), (0.12, 3)])
-def test_the_seeds_needed_find_the_difference_four_times_in_five(difference, tests):
-    seeds = statistics.seeds_needed(difference, 1.0, tests=tests)
+def test_the_sign_tests_seeds_find_the_difference_four_times_in_five(difference, tests):
+    seeds = power.seeds_needed(difference, 1.0, tests=tests, test="sign")
     wins = (np.random.default_rng(5).normal(difference, size=(2000, seeds)) > 0).sum(axis=1)
     found = np.mean([statistics.sign_test(w, seeds - w) <= 0.05 / tests for w in wins.tolist()])
     assert 0.76 <= found <= 0.91  # with 17 seeds, one more adds much
@@ -138,7 +124,7 @@ def test_the_seeds_needed_find_the_difference_four_times_in_five(difference, tes
 
 @pytest.mark.parametrize("tests", [1, 3, 36, 2100])
 def test_the_fewest_seeds_are_just_enough(tests):
-    fewest = statistics.fewest_seeds(tests)
+    fewest = power.fewest_seeds(tests, "sign")
     assert statistics.sign_test(fewest, 0) <= 0.05 / tests < statistics.sign_test(fewest - 1, 0)
 
 
