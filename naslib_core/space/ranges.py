@@ -132,6 +132,10 @@ class Range(Sequence[Any]):
                     return index
         raise InputError(f"{quoted(value)} is not in {self!r}")
 
+    def nearest(self, number: float) -> int:
+        """Return the index of the value nearest to any number, such as another library's guess."""
+        return self._cell(min(max(number, self.low), self.high))
+
     def __contains__(self, value: object) -> bool:
         try:
             self.index(value)

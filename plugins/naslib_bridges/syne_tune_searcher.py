@@ -13,20 +13,26 @@ from typing import Any, Literal, Self
 import numpy as np
 import pydantic
 from numpy.random import mtrand
-from syne_tune.config_space import choice, ordinal
+from syne_tune import config_space
 from syne_tune.optimizer.schedulers.searchers.searcher_factory import searcher_factory
 
 import naslib_core as nas
 from naslib_core.errors import missing_extra
+from naslib_core.space import conditions_of
 
 _GLOBAL_GENERATOR = threading.RLock()
+_MOST_RETRIED = 10
 
 
 class SyneTuneSearcher(nas.Optimizer):
     """Runs one of Syne Tune's single-fidelity searchers, with Syne Tune's own defaults.
 
-    An ordered choice is an ordinal and any other is categorical. What the searcher suggests is
-    repaired to a valid architecture, and a failed training is reported to it as an error.
+    A range is Syne Tune's ``uniform``, ``loguniform`` or ``lograndint`` or, with even steps, a
+    ``randint`` over the steps. An ordered list is an ordinal and any other is categorical. Syne
+    Tune has no conditions, so it suggests every setting, and the inactive ones have no effect. What
+    it suggests is repaired to a valid architecture, and a failed training is reported to it as an
+    error. Given results of shorter trainings cannot be set against its own, so the ten best of
+    those architectures are trained first.
 
     Given a seed, Syne Tune still draws from numpy's global generator. Each run therefore has a
     stream of its own, which stands in for the global one during a call and no longer.
@@ -46,6 +52,8 @@ class SyneTuneSearcher(nas.Optimizer):
 
     needs = ("choices",)
 
+    revision = 1
+
     bibtex = """@inproceedings{salinas2022syne,
   title = {Syne Tune: A Library for Large Scale Hyperparameter Tuning and Reproducible Research},
   author = {Salinas, David and Seeger, Matthias and Klein, Aaron and Perrone, Valerio and
@@ -57,18 +65,21 @@ class SyneTuneSearcher(nas.Optimizer):
     def setup(self) -> None:
         self.stream: np.random.BitGenerator = np.random.MT19937(int(self.rng.integers(2**63)))
         # Choices with one value are left out: several searchers cannot encode them.
-        domains = {}
-        for decision in self.space.choices:
-            if len(indices := list(range(len(decision.values)))) > 1:
-                ordered = decision.ordered
-                domains[decision.name] = ordinal(indices, "equal") if ordered else choice(indices)
-        domains = domains or {"nothing": choice([0, 1])}  # nor can they do without any
+        self.domains = {c.name: _domain(c) for c in self.space.choices if len(c.values) > 1}
+        self.domains = self.domains or {
+            "nothing": config_space.choice([0, 1])
+        }  # nor do without any
+        self.pending: dict[nas.Trial, dict[str, Any]] = {}
+        self.results: list[tuple[dict[str, Any], nas.Observation]] = []
+        self.shortlist: dict[nas.Architecture, tuple[int, float]] = {}
+        self.trained: set[nas.Architecture] = set()
+        self.searcher: Any = self.new_searcher()
+
+    def new_searcher(self) -> Any:
+        """Return a searcher with a new seed."""
         with self.apart():
-            self.searcher = searcher_factory(
-                self.config.searcher, domains, random_seed=int(self.rng.integers(2**31 - 1))
-            )
-        self.pending: dict[nas.Trial, tuple[int, dict[str, Any]]] = {}
-        self.asked = 0
+            seed = int(self.rng.integers(2**31 - 1))
+            return searcher_factory(self.config.searcher, self.domains, random_seed=seed)
 
     @contextlib.contextmanager
     def apart(self) -> Iterator[None]:
@@ -91,20 +102,92 @@ class SyneTuneSearcher(nas.Optimizer):
                 np.random.set_state(state)  # noqa: NPY002
 
     def ask(self) -> nas.Trial | None:
-        with self.apart():
-            suggested = self.searcher.suggest()
-        if suggested is None:
-            return None
-        vector = [int(suggested.get(decision.name, 0)) for decision in self.space.choices]
-        trial = nas.Trial(self.space.repair(vector))
-        self.pending[trial] = (self.asked, suggested)
-        self.asked += 1
+        if self.searcher is None:
+            # A search that goes on from its own log has its old seed, and would draw the log again.
+            self.stream = np.random.MT19937([int(self.rng.integers(2**63)), len(self.results)])
+            self.searcher = self.new_searcher()
+            for number in range(len(self.results)):
+                self.report(number)
+            ranked = sorted(self.shortlist.items(), key=lambda item: item[1])
+            self.shortlist = dict([i for i in ranked if i[0] not in self.trained][:_MOST_RETRIED])
+        if self.shortlist:
+            architecture = next(iter(self.shortlist))
+            del self.shortlist[architecture]
+            suggested = self.configuration(architecture)
+        else:
+            with self.apart():
+                suggested = self.searcher.suggest()
+            if suggested is None:
+                return None
+            vector = [_index(choice, suggested.get(choice.name)) for choice in self.space.choices]
+            architecture = self.space.repair(vector)
+        trial = nas.Trial(architecture)
+        self.pending[trial] = suggested
         return trial
 
     def tell(self, trial: nas.Trial, observation: nas.Observation) -> None:
-        number, suggested = self.pending.pop(trial)
+        self.trained.add(trial.architecture)
+        self.results.append((self.pending.pop(trial), observation))
+        if self.searcher is not None:
+            self.report(len(self.results) - 1)
+
+    def observe(self, architecture: nas.Architecture, observation: nas.Observation) -> None:
+        self.searcher = None
+        self.rng.random()  # so that the next seed depends on how much was given
+        if observation.fidelity == self.problem.fidelities[-1]:
+            self.trained.add(architecture)
+            self.results.append((self.configuration(architecture), observation))
+        elif not observation.failed:
+            rank = (-observation.fidelity, observation.loss)
+            self.shortlist[architecture] = min(rank, self.shortlist.get(architecture, rank))
+
+    def report(self, number: int) -> None:
+        """Hand one of the results to the searcher."""
+        suggested, observation = self.results[number]
         with self.apart():
             if observation.failed:
                 self.searcher.on_trial_error(number)
             else:
                 self.searcher.on_trial_complete(number, suggested, observation.loss)
+
+    def configuration(self, architecture: nas.Architecture) -> dict[str, Any]:
+        """Return an architecture as the searcher would have suggested it."""
+        configuration = dict.fromkeys(self.domains, 0)
+        for choice, condition, index in zip(
+            self.space.choices, conditions_of(self.space), map(int, architecture), strict=True
+        ):
+            if not all(int(architecture[at]) in indices for at, indices in condition):
+                index = int(self.rng.integers(len(choice.values)))
+            if choice.name in configuration:
+                configuration[choice.name] = choice.values[index] if _by_value(choice) else index
+        return configuration
+
+
+def _by_value(choice: nas.Choice) -> bool:
+    """Say whether the searcher gets a choice's values, and not their indices."""
+    return choice.range is not None and (choice.range.log or choice.range.step is None)
+
+
+def _domain(choice: nas.Choice) -> Any:
+    values = choice.range
+    if values is None:
+        indices = list(range(len(choice.values)))
+        return (
+            config_space.ordinal(indices, "equal")
+            if choice.ordered
+            else config_space.choice(indices)
+        )
+    if not _by_value(choice):
+        return config_space.randint(0, len(values) - 1)
+    if not values.log:
+        return config_space.uniform(values.low, values.high)
+    if isinstance(values, nas.Int) and values.step == 1:
+        return config_space.lograndint(values.low, values.high)
+    margin = (values.step or 0) / 2  # its suggestions are rounded to the steps
+    return config_space.loguniform(values.low - margin, values.high + margin)
+
+
+def _index(choice: nas.Choice, suggested: Any) -> int:
+    if suggested is None:
+        return 0
+    return choice.range.nearest(suggested) if choice.range and _by_value(choice) else int(suggested)
