@@ -24,12 +24,12 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def remove_partial(folder: Path, pattern: str = "*") -> None:
+def remove_partial(folder: Path, name: str = "") -> None:
     """Delete the scratch files that killed calls of ``replacing`` left. Hold a lock meanwhile.
 
     Args:
         folder: Where to look.
-        pattern: The names of the files that were being written, as ``Path.glob`` takes them.
+        name: The name of the file that was being written. By default, any.
     """
-    for leftover in folder.glob(f".*{pattern.strip('*')}*{_PARTIAL}"):
+    for leftover in folder.glob(f".*{name}.*{_PARTIAL}"):
         leftover.unlink()
