@@ -32,7 +32,7 @@ print(megabytes("VmHWM") - before, time.process_time() - began)
 """
 OURS = (
     f"nas.load_table(path, choices={CHOICES}, valid='valid', test='test', seconds='seconds', "
-    "seed='seed', fidelity='epoch')"
+    "seed='seed', fidelity='epoch', maximize=True)"
 )
 
 

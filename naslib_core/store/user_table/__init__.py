@@ -1,4 +1,4 @@
-"""A user's own results, in a CSV, TSV or Parquet file, as a benchmark."""
+"""A user's own results, in a file or a data frame, as a benchmark."""
 
 from naslib_core.store.user_table.loading import load_table
 

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import naslib_core as nas
-from naslib_core.store.user_table import sheet
+from naslib_core.store.user_table import reading
 from naslib_core.study.arguments import open_benchmark
 from naslib_core.testing import check_benchmark, check_space
 from toy_tables import run
@@ -186,7 +186,7 @@ def test_parquet_compression_and_encodings_give_the_same_table(load):
         (CLEAN.encode("utf-16"), {}, "give its encoding"),
         (CLEAN, {"file": "mine.xlsx"}, "save it as CSV"),
         (CLEAN, {"file": "mine.parquet"}, "cannot read"),
-        (CLEAN, {"encoding": "klingon"}, "is unknown"),
+        (CLEAN, {"encoding": "klingon"}, "unknown encoding: klingon"),
         (CLEAN, {"maximize": "false"}, "maximize='false'"),
         (CLEAN, {"choices": []}, "give either choices="),
         (CLEAN, {"choices": ["op", "test_acc"]}, "'test_acc' is given 2 times"),
@@ -201,7 +201,7 @@ def test_what_cannot_be_read_is_named(load, text, changes, message):
 
 
 def test_too_many_rows_are_refused(load, monkeypatch):
-    monkeypatch.setattr(sheet, "MOST_ROWS", 5)
+    monkeypatch.setattr(reading, "MOST_ROWS", 5)
     for text, file in ((CLEAN, "a.csv"), (frame().to_parquet(), "a.parquet")):
         with pytest.raises(nas.InputError, match="over the limit"):
             load(text, file)
