@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import networkx as nx
 
 from naslib_core.errors import InputError, quoted
 from naslib_core.space import Architecture, Choice, Graph, Op
 from naslib_spaces.genotype import NONE, GenotypeSpace
+from naslib_spaces.notation import indices
 
 MAX, AVG = Op("max_pool_3x3"), Op("avg_pool_3x3")
 SKIP = Op("skip_connect", identity=True)
@@ -81,6 +83,24 @@ class Darts(GenotypeSpace):
             fields={cell: [f"{cell}_{i}" for i in range(2, 6)] for cell in CELLS},
             concats={f"{cell}_concat": range(2, 6) for cell in CELLS},
         )
+
+    def from_automl_naslib(self, numbers: str | Sequence[Sequence[Sequence[int]]]) -> Architecture:
+        """Return the cells that automl/NASLib writes as twice eight pairs ``(source, op)``.
+
+        Args:
+            numbers: That library's tuple, or its text.
+        """
+        cells = indices(numbers, (len(CELLS), 8, 2), (5, len(OPS)))
+        named = [[(OPS[op].name, source) for source, op in cell] for cell in cells]
+        return self.from_pairs(**dict(zip(CELLS, named, strict=True)))
+
+    def to_automl_naslib(self, architecture: Architecture) -> tuple[tuple[Any, ...], ...]:
+        """Invert ``from_automl_naslib``. Each node's inputs ascend."""
+        numbers = {op.name: number for number, op in enumerate(OPS)}
+        cells = [self.pairs(architecture, cell) for cell in CELLS]
+        if any(op not in numbers for cell in cells for op, _ in cell):
+            raise InputError(f"automl/NASLib has no number for the op {NOISE.name!r}")
+        return tuple(tuple((source, numbers[op]) for op, source in cell) for cell in cells)
 
     def parameters(
         self, architecture: Architecture, *, cells: int = 20, width: int = 36, classes: int = 10

@@ -1,30 +1,22 @@
-"""What the DARTS spaces share: nodes that pick their input edges, and the ``Genotype`` text."""
+"""What the DARTS spaces share: nodes that pick their input edges, and their genotypes."""
 
 from __future__ import annotations
 
 import itertools
 import math
-import re
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from naslib_core.errors import InputError, quoted
 from naslib_core.space import Architecture, Graph, GraphSpace, Op
-from naslib_spaces.notation import plain
+from naslib_spaces.genotype_text import read_fields, read_pairs
 
 NONE = Op("none", zero=True)
 
 Pair = tuple[str, int]
 """An op's name and the number of the state that it reads."""
-
-_PAIR = r'[(\[]"([\w-]+)",([0-9]{1,3})[)\]]'
-_FIELD = re.compile(
-    rf"(\w+)=(?:range\(([0-9]{{1,2}}),([0-9]{{1,2}})\)"
-    rf"|[(\[]((?:[0-9]{{1,2}},)*[0-9]{{1,2}}),?[)\]]"
-    rf"|[(\[]((?:{_PAIR},?)+)[)\]])(?:,|$)"
-)
 
 
 class _Node(NamedTuple):
@@ -138,14 +130,20 @@ class GenotypeSpace(GraphSpace):
             for source in options[architecture[parents]]
         ]
 
-    def from_pairs(self, **fields: Sequence[Pair]) -> Architecture:
-        """Invert ``pairs``, given every field by name. A node's inputs may come in any order."""
+    def from_pairs(self, **fields: Any) -> Architecture:
+        """Invert ``pairs``, given every field by name, as in ``from_pairs(**genotype._asdict())``.
+
+        A node's inputs may come in any order, and in any spelling that ``parse`` reads.
+        """
+        for concat, states in self._concats.items():
+            given = fields.get(concat, states)
+            listed = list(given) if isinstance(given, Iterable) else []
+            if len(listed) != len(states) or any(state not in listed for state in states):
+                raise InputError(f"{concat} must be {list(states)}.")
         vector = [0] * len(self.choices)
         for field, nodes in self._fields.items():
             count = len(nodes[0].options[0])
-            pairs = fields.get(field, ())
-            if len(pairs) != count * len(nodes):
-                raise InputError(f"{field} must list {count * len(nodes)} pairs (op, source).")
+            pairs = read_pairs(field, fields.get(field, ()), [len(n.edges) for n in nodes], count)
             for i, node in enumerate(nodes):
                 own = pairs[i * count : (i + 1) * count]
                 sources = tuple(sorted(source for _, source in own))
@@ -174,31 +172,8 @@ class GenotypeSpace(GraphSpace):
 
     def parse(self, text: str) -> Architecture:
         """Read a genotype from a paper, a log line or a source file. Nothing is evaluated."""
+        names = [name for pair in zip(self._fields, self._concats, strict=True) for name in pair]
         try:
-            return self.from_pairs(**self._read(text))
+            return self.from_pairs(**read_fields(text, names))
         except InputError as error:
             raise self.not_an_architecture(text, str(error)) from None
-
-    def _read(self, text: str) -> dict[str, list[Pair]]:
-        tight = "".join(re.sub("#.*", "", plain(text)).split())
-        _, found, body = tight.partition("Genotype(")
-        if not found or not body.endswith(")"):
-            raise InputError("it is not of the form Genotype(...).")
-        body = body[:-1]
-        pairs: dict[str, list[Pair]] = {}
-        expected = {*self._fields, *self._concats}
-        while body:
-            match = _FIELD.match(body)
-            if match is None or match[1] not in expected:
-                names = ", ".join([*self._fields, *self._concats])
-                raise InputError(f"it must give {names} once each, but has {quoted(body, 40)}.")
-            field, low, high, listed, edges = match.groups()[:5]
-            expected.remove(field)
-            if field in self._fields:
-                pairs[field] = [(op, int(s)) for op, s in re.findall(_PAIR, edges or "")]
-            else:
-                numbers = range(int(low), int(high)) if low else re.findall("[0-9]+", listed or "")
-                if sorted(map(int, numbers)) != list(self._concats[field]):
-                    raise InputError(f"{field} must be {list(self._concats[field])}.")
-            body = body[match.end() :]
-        return pairs

@@ -7,6 +7,7 @@ import functools
 import networkx as nx
 
 from naslib_core.space import Architecture, Choice, Graph, GraphSpace, Op
+from naslib_spaces.notation import official_index
 
 WIDTHS = tuple(range(8, 65, 8))
 
@@ -56,7 +57,13 @@ class NatsSize(GraphSpace):
         return ":".join([_WORDS[index] for index in architecture])
 
     def parse(self, text: str) -> Architecture:
+        """Read the official string, or an official index from 0 to 32,767."""
+        base, text = len(WIDTHS), str(text)
+        if (index := official_index(text.strip(), base ** len(_LAYERS))) is not None:
+            return tuple(index // base**place % base for place in reversed(range(len(_LAYERS))))
         words = [word.strip() for word in text.split(":", len(_LAYERS))]
         if len(words) != len(_LAYERS) or not set(words) <= set(_WORDS):
-            raise self.not_an_architecture(text, f"it is not five of {', '.join(_WORDS)}.")
+            raise self.not_an_architecture(
+                text, f"it is no official index, nor five of {', '.join(_WORDS)}."
+            )
         return tuple(map(_WORDS.index, words))
