@@ -154,7 +154,10 @@ def _are_names(texts: list[str], values: list[Any], mark: str, role: str, of_num
     numerals = {t: v for t, v in zip(texts, values, strict=True) if type(v) in (int, float)}
     marked = [text for text in texts if re.search("[0-9](, ?| )[0-9]", text)]
     # `128,128` lists two widths, whereas `1,024`, `2,5` and a `1,536` beside `512` are numbers.
-    if marked and all(re.fullmatch(_LIST, text) for text in marked):
+    if len({text in numerals for text in marked}) > 1:
+        return True
+    whole = all(type(value) is int for text, value in numerals.items() if text not in marked)
+    if marked and whole and all(re.fullmatch(_LIST, text) for text in marked):
         small = all(t in numerals and re.search("^.[, ][0-9]+$|,.$", t) for t in marked)
         if not small or (mark == "." and (role == "categorical" or len(marked) == len(numerals))):
             return True

@@ -143,17 +143,25 @@ def _from_frame(source: str, frame: pd.DataFrame, wanted: Sequence[str]) -> Colu
     return Columns(source, pa.table(columns).filter(filled), np.flatnonzero(filled) + 1)
 
 
+class _Numeral(str):
+    """A JSON number as it is spelled, also when a list that holds it is printed."""
+
+    __repr__ = str.__str__
+
+
 def _json_frame(text: str, wanted: Sequence[str]) -> pd.DataFrame:
-    """Read an object on each line, or any layout of ``to_json``. Numbers keep their spelling."""
-    decoder = json.JSONDecoder(parse_float=str, parse_int=str)
+    """Read an object on each line, or any layout of ``to_json``."""
+    decoder = json.JSONDecoder(parse_float=_Numeral, parse_int=_Numeral)
     data, end = decoder.raw_decode(text := text.strip())
     if end < len(text):
         data = decoder.decode("[" + re.sub(r"(?<=\S)(?=\s*\n)", ",", text) + "]")
-    elif isinstance(data, dict) and "data" in data:
-        data = pd.DataFrame(data["data"], columns=data.get("columns")).to_dict("records")
-    elif isinstance(data, dict):
-        by_column = set(map(_folded, data)) & set(map(_folded, wanted))
-        data = pd.DataFrame(data).to_dict("records") if by_column else list(data.values())
+    elif isinstance(data, dict) and data.keys() >= {"columns", "data"}:
+        data = [dict(zip(data["columns"], row, strict=True)) for row in data["data"]]
+    elif isinstance(data, dict) and not set(map(_folded, data)) & set(map(_folded, wanted)):
+        lists = [part for part in data.values() if isinstance(part, list)]
+        data = lists[0] if len(lists) == 1 else list(data.values())
+    elif isinstance(data, dict) and all(isinstance(part, dict | list) for part in data.values()):
+        data = pd.DataFrame(data).to_dict("records")
     frame = pd.json_normalize(data)
     # Optuna's times: `to_json` writes durations in the unit of its dates, by default milliseconds.
     if "duration" in frame and re.fullmatch(r"\d{13}", str(frame.get("datetime_start", [""])[0])):

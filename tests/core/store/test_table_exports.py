@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import lzma
 import re
 import warnings
@@ -93,7 +94,8 @@ FILES = {
     "index.parquet": FRAME.set_index(["op", "width"]).to_parquet(),
     **{f"{o}.json": FRAME.to_json(orient=o) for o in ("columns", "index", "split", "table")},
     "records.json": FRAME.to_json(orient="records", indent=2),
-    "lists.json": str(FRAME.astype(object).fillna("").to_dict("list")).replace("'", '"'),
+    "lists.json": json.dumps(FRAME.to_dict("list")),
+    "wrapped.json": json.dumps({"task": "x", "results": FRAME.to_dict("records")}),
     "lines.jsonl": FRAME.to_json(orient="records", lines=True).replace("\n", " \r\n\r\n"),
     "lines.json": FRAME.to_json(orient="records", lines=True),
     "lines.jsonl.gz": gzip.compress(FRAME.to_json(orient="records", lines=True).encode()),
@@ -139,6 +141,11 @@ def test_a_data_frame_may_hold_lists_and_mixed_values():
         nas.load_table(frame.assign(op=["a", None]), choices="op", valid="acc")
 
 
+def test_a_single_json_line_with_a_list(load):
+    table = load('{"op": [64, 0.5], "acc": 1}', "a.jsonl", choices="op", seconds=None)
+    assert table.space.choices[0].values == ("[64, 0.5]",)
+
+
 def test_nested_json_has_dotted_names_and_exact_numbers(load):
     text = '{"config": {"v": 1.1}, "acc": 0.1}\n{"config": {"v": 1.10}, "acc": 0.30000000000000004}'
     table = load(text, "a.jsonl", choices="config/v", categorical="config/v", seconds=None)
@@ -158,6 +165,7 @@ def test_nested_json_has_dotted_names_and_exact_numbers(load):
         ("op width acc\n64 128 8 0.5\n32 64 8 0.9\n", "a.txt", "row 2 has 4 cells"),
         ('op,width,acc,n\na,8,0.5,"x\ny"\n\nb,8,OOM,\n', "a.csv", "row 5: column 'acc' holds"),
         ('op,width,acc,n\na,8,0.5,"x\nb,8,0.9,"y\nc,8,0.1,\n', "a.csv", "row 2: ',' expected"),
+        ('op,width,acc\na,1.5,1\na,"2,5",1\na,3.5,1\n', "a.csv", "'2,5', but most rows have a"),
         (zipped(a=CLEAN, b=CLEAN), "a.zip", "holds ['a', 'b']; give an archive of one table"),
         (CLEAN, "a.zip", "not a zip file"),
         ('[{"op": "a"', "a.json", "line 1 column 12"),
@@ -185,6 +193,8 @@ def test_a_doubtful_duration_is_refused(load, time):
         ("128,128|256,128", False, ("128,128", "256,128")),
         ("64|128|128,128", False, ("128", "128,128", "64")),
         ("64|128|32, 32", False, ("128", "32, 32", "64")),
+        ("128,128|0,64,128", False, ("0,64,128", "128,128")),
+        ("128 128|64 64 relu", False, ("128 128", "64 64 relu")),
         ("1,128|2,256", False, ("1,128", "2,256")),
         ("512|1,536", True, ("1,536", "512")),
         ("512|1,536", False, (512, 1536)),
