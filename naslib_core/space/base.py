@@ -40,6 +40,11 @@ class Space(ABC):
         """``size`` where it is cheap, and else ``None``: counting may call costly constraints."""
         return self.size
 
+    def size_up_to(self, most: int) -> int | None:
+        """Return ``size`` if it is at most ``most``. That can be far cheaper than ``size``."""
+        size = self.size
+        return size if size is not None and size <= most else None
+
     @property
     def unrestricted(self) -> Space:
         """The space itself or, where it is cut down to a table's rows, the whole of it."""

@@ -50,6 +50,8 @@ class GraphSpace(Space):
     of its own overrides ``allows``, ``canonical``, ``size`` and perhaps ``edits``.
     """
 
+    _at_least = 0
+
     def __init__(
         self,
         template: Graph,
@@ -176,6 +178,21 @@ class GraphSpace(Space):
     def known_size(self) -> int | None:
         counted = self._own_rules and type(self).size is GraphSpace.size
         return None if counted and (self._candidates or math.inf) > _CHEAPLY_COUNTED else self.size
+
+    def size_up_to(self, most: int) -> int | None:
+        uncounted = self.known_size is None and "size" not in vars(self)
+        if uncounted and most < (self._candidates or 0) <= MOST_COUNTED:
+            # Enough distinct samples prove that there are more, without trying every vector.
+            if self._at_least <= most:
+                rng, met, wanted = np.random.default_rng(0), set[Architecture](), most * 5 // 4 + 9
+                for _ in range(4 * wanted):
+                    met.add(self.sample(rng))
+                    if len(met) == wanted:
+                        break
+                self._at_least = len(met)
+            if self._at_least > most:
+                return None
+        return super().size_up_to(most)
 
     @property
     def _candidates(self) -> int | None:

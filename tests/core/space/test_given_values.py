@@ -138,6 +138,10 @@ def test_a_constraint_is_not_called_on_the_whole_space_to_describe_it():
     assert space.known_size is None
     assert "Further rules" in space.describe()
     assert len(calls) == 1
+    assert space.size_up_to(100) is None
+    assert len(calls) < 150
+    odd = nas.GraphSpace.from_choices({"a": range(200)}, constraints=[lambda v: v["a"] % 2])
+    assert [odd.size_up_to(most) for most in (10, 99, 100, 500)] == [None, None, 100, 100]
     small = nas.GraphSpace.from_choices({"a": range(9)}, constraints=[lambda v: v["a"] % 2])
     assert (small.known_size, as_space(settings).known_size) == (4, 100_000)
 
