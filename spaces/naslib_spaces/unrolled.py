@@ -9,7 +9,7 @@ from typing import Any
 
 import networkx as nx
 
-from naslib_core.errors import InputError, quoted
+from naslib_core.errors import InputError
 from naslib_core.space import Architecture, Choice, Graph, GraphSpace, Op
 from naslib_spaces.notation import plain
 
@@ -34,9 +34,6 @@ class Unrolled(GraphSpace):
         ops = {c.name: {"op": c} for c in choices if isinstance(c.values[0], Op)}
         settings = {c.name: c for c in choices if c.name not in ops}
         super().__init__(chain(ops, **settings), name=name, order=[c.name for c in choices])
-        self._indices = [
-            {str(v) if isinstance(v, Op) else v: i for i, v in enumerate(c.values)} for c in choices
-        ]
 
     @abstractmethod
     def graph(self, architecture: Architecture) -> Graph:
@@ -53,11 +50,10 @@ class Unrolled(GraphSpace):
         return self._leading(code)
 
     def _leading(self, code: Sequence[Any]) -> Architecture:
-        for choice, indices, value in zip(self.choices, self._indices, code, strict=False):
-            if value not in indices:
-                allowed = ", ".join(map(str, choice.values))
-                raise InputError(f"{choice.name} is {quoted(value)}, not one of {allowed}.")
-        return tuple([indices[value] for indices, value in zip(self._indices, code, strict=False)])
+        try:
+            return tuple(map(Choice.index, self.choices, code))
+        except InputError as error:
+            raise InputError(f"{str(error).rstrip('.')}.") from None
 
     def parsed(self, text: str, code: Sequence[Any]) -> Architecture:
         """Return the architecture of a code that was read from a text, if the text is its own."""
@@ -73,8 +69,9 @@ class Unrolled(GraphSpace):
 class Stack(Unrolled):
     """Settings of the whole network, ``layers`` last, and then the same settings for each layer.
 
-    The choices of a layer that is not there are absent from ``code`` and ``values``, and
-    ``canonical`` resets them. ``sample`` draws every setting uniformly, the depth too.
+    The choices of a layer that is not there are absent from ``code``, and ``canonical`` resets
+    them. ``sample`` draws every setting uniformly, the depth too. Unlike a ``Repeat``, a stack may
+    skip depths, and a layer may be several nodes of the graph.
     """
 
     def __init__(self, whole: Sequence[Choice], layer: Sequence[Choice], *, name: str) -> None:
@@ -102,9 +99,6 @@ class Stack(Unrolled):
 
     def code(self, architecture: Architecture) -> list[Any]:
         return super().code(architecture)[: self._used(architecture)]
-
-    def values(self, architecture: Architecture) -> dict[str, Any]:
-        return {c.name: v for c, v in zip(self.choices, self.code(architecture), strict=False)}
 
     def layers(self, architecture: Architecture) -> list[list[Any]]:
         """Return the values of each layer."""

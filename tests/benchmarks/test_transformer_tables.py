@@ -116,7 +116,7 @@ def test_translation_has_its_known_values_and_the_released_front(real_data, pair
     no_worse = (bleu >= bleu[:, None]) & (seconds <= seconds[:, None])
     ours = np.flatnonzero(~(no_worse & ~no_worse.T).any(axis=1)).tolist()
     theirs = released(real_data, pair, "hyps")[released(real_data, pair, "fronts") == 1]
-    assert ours == sorted(table.space.row(space.from_code(code)) for code in theirs)
+    assert ours == sorted(table.space.row(space.from_code(code)) for code in theirs.tolist())
     assert len(ours) == front
 
 
@@ -137,7 +137,7 @@ def test_each_curve_is_of_its_rows_settings_and_length(real_data, curves, pair, 
     own = {c["perplexity_optimal"]: c for c in curves if f"{c['src']}-{c['trg']}" == pair}
     settings, results = (released(real_data, pair, kind) for kind in ("hyps", "evals"))
     lengths = []
-    for code, (_, _, perplexity, updates, _, _) in zip(settings, results, strict=True):
+    for code, (_, _, perplexity, updates, _, _) in zip(settings.tolist(), results, strict=True):
         row = table.space.find(table.space.unrestricted.from_code(code))
         if row is not None:
             about, points = own[perplexity]["hyperparams"], own[perplexity]["perplexity_curve"]

@@ -42,7 +42,7 @@ def test_a_layer_that_is_not_there_has_no_settings():
     space = nas.get_space("nasbench-bert")
     shallow = space.parse(BERT)
     assert space.canonical((*shallow[:-1], 1)) == shallow
-    assert list(space.values(shallow))[-1] == "stacks_1"
+    assert space.code(shallow)[-4:] == [space.values(shallow)["op_1"], 2, 512, 1]
     assert len(space.neighbors(shallow)) == 2 + 2 * (5 + 3)
 
 
@@ -63,11 +63,11 @@ def test_graph_encodings_count_the_ops_of_the_real_graph(name):
         ("transnas-macro", "64-1111-basic", "one to four strides"),
         ("transnas-micro", "64-41414-4_00_000", "from 0 to 3"),
         ("nasbench-mr", "16_64-1_1_3_128", "5 values, not 27"),
-        ("accel-nasbench", "e6k5l4" + " e1k3l1" * 6, "block0_l is 4, not one of 1, 2, 3"),
+        ("accel-nasbench", "e6k5l4" + " e1k3l1" * 6, "block0_l=4 is not one of"),
         ("accel-nasbench", "e6k5l2s" + " e1k3l1" * 6, "notation"),
-        ("hw-gpt-s", "192 bias h4m2", "layers is 1"),
+        ("hw-gpt-s", "192 bias h4m2", "layers=1 is not"),
         ("hw-gpt-s", "192 nobias" + " h4m2" * 10, "notation"),
-        ("nasbench-bert", BERT.replace("DSC_9", "DSC_7"), "op_1 is 'DSC_7'"),
+        ("nasbench-bert", BERT.replace("DSC_9", "DSC_7"), "op_1='DSC_7' is not"),
     ],
 )
 def test_wrong_text_is_refused_with_its_cause(name, text, cause):
