@@ -148,7 +148,7 @@ class Source(DataSource):
             surrogate = _official(found) if found.members else _fitted(found)
         _path().parent.mkdir(parents=True, exist_ok=True)
         with FileLock(data_folder() / f"{self.name}.lock"):
-            remove_partial(_path().parent)
+            remove_partial(_path().parent, _path().name)
             return [save_surrogate(surrogate, _path())]
 
 

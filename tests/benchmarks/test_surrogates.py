@@ -237,3 +237,33 @@ def test_an_unused_edge_sets_no_feature():
     columns = sum(len(choice.values) for choice in space.choices)
     assert row[:columns].sum() == 8 + 16
     assert row[-14:].reshape(2, 7).sum(axis=1).tolist() == [8, 8]
+
+
+def test_ranges_and_conditions_are_read_on_their_scales_and_measures_are_kept(tmp_path):
+    space = nas.GraphSpace.from_choices(
+        {
+            "lr": nas.Float(1e-5, 1, log=True),
+            "sgd": [False, True],
+            "momentum": nas.When({"sgd": True}, nas.Float(0, 1)),
+        }
+    )
+    rng = np.random.default_rng(0)
+    rows = sorted({space.sample(rng) for _ in range(500)})
+    configs = list(map(space.values, rows))
+    losses = [abs(math.log10(c["lr"]) + 3) + c.get("momentum", 0.7) for c in configs]
+    recording = nas.Recording([1], np.array(losses)[:, None, None])
+    costs = {"latency/cpu": np.array([2.0 + c["sgd"] for c in configs]), "zero": np.zeros(500)}
+    table = nas.Table("ranges", space, rows, [recording], metric=LOSS, measures=costs)
+    table.fingerprint = "made up"
+    fitted = fit_surrogate(table, members=1, measures=["latency/cpu"])
+    assert len(fitted.features(rows[0])) < 20
+    assert fitted.validation[0].kendall_tau > 0.9
+    loaded = load_surrogate(save_surrogate(fitted, tmp_path / "ranges.npz"), space=space)
+    new = space.from_values({"lr": 1e-2, "sgd": True, "momentum": 0.5})
+    outcome = loaded.train(nas.Query(new, 1, 1, None))
+    assert outcome.value == pytest.approx(1.5, abs=0.15)
+    assert dict(outcome.measures) == pytest.approx({"latency/cpu": 3}, rel=0.01)
+    assert loaded.worst("latency/cpu") == pytest.approx(3, rel=0.01)
+    for measure, cause in (("latency", "did you mean 'latency/cpu'"), ("zero", "be positive")):
+        with pytest.raises(nas.InputError, match=cause):
+            fit_surrogate(table, measures=[measure])

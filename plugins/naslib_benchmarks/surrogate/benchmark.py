@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +30,9 @@ from naslib_core.space import Architecture, RowSpace, Space
 from naslib_core.typing import Floats
 
 Features = Callable[[Architecture], Floats]
+
+MEASURE = "measure:"
+"""What the target of a measure's model starts with, as in ``measure:latency``."""
 
 _MOST_REMEMBERED = 100_000
 
@@ -56,15 +60,38 @@ class _Answer(NamedTuple):
     seconds: float
     members: Floats
     salt: bytes
+    measures: Mapping[str, float]
+
+
+class _Predicted(Mapping[str, float]):
+    """An architecture's measures, each predicted when it is first read: most methods never look."""
+
+    def __init__(self, models: Mapping[str, Ensemble], row: Floats) -> None:
+        self._models, self._row = models, row
+        self._known: dict[str, float] = {}
+
+    def __getitem__(self, name: str) -> float:
+        if name not in self._known:
+            self._known[name] = float(self._models[name](self._row))
+        return self._known[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._models)
+
+    def __len__(self) -> int:
+        return len(self._models)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
 
 
 class Surrogate(Benchmark):
     """Predicts the results of any architecture of a space. ``fit_surrogate`` makes one.
 
-    ``ensembles`` has a model for each target (``valid``, ``test``, ``seconds``) and schedule that
-    is known. A query adds noise to the prediction: as much as repeated trainings showed at
-    that value or, if none were recorded, as much as the members disagree. ``trained_on`` holds
-    the architectures that it was fitted on, and ``data_fingerprint`` identifies their source.
+    ``ensembles`` has a model for each target (``valid``, ``test``, ``seconds``, ``measure:NAME``)
+    and schedule that is known. A query adds noise to the prediction: as much as repeated trainings
+    showed at that value or, if none were recorded, as much as the members disagree. ``trained_on``
+    holds the architectures that it was fitted on, and ``data_fingerprint`` identifies their source.
     """
 
     kind = "surrogate"
@@ -97,6 +124,12 @@ class Surrogate(Benchmark):
         self.extremes = tuple(extremes)
         self.schedules = tuple(Schedule(n) for target, n in self.ensembles if target == "valid")
         self.timed = all(("seconds", s.length) in self.ensembles for s in self.schedules)
+        self._costs = {
+            target.removeprefix(MEASURE): ensemble
+            for (target, _), ensemble in self.ensembles.items()
+            if target.startswith(MEASURE)
+        }
+        self.measures = (*self.measures, *self._costs)
         self._known: dict[tuple[Architecture, int], _Answer] = {}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -107,7 +140,7 @@ class Surrogate(Benchmark):
         for (target, length), ensemble in self.ensembles.items():
             for part, model in vars(ensemble).items():
                 for field, array in vars(model).items() if model is not None else ():
-                    yield f"{target}/{length}/{part}/{field}", array
+                    yield f"{quote(target, safe='')}/{length}/{part}/{field}", array
 
     @cached_property
     def fingerprint(self) -> str:  # type: ignore[override]
@@ -178,17 +211,19 @@ class Surrogate(Benchmark):
             salt = np.array([*architecture, length], dtype="<i8").tobytes()
             if len(self._known) >= _MOST_REMEMBERED:
                 self._known.clear()
-            known = _Answer(value, seconds, members, salt)
+            measures = _Predicted(self._costs, row) if self._costs else {}
+            known = _Answer(value, seconds, members, salt, measures)
             self._known[architecture, length] = known
         return known
 
     def train(self, query: Query) -> Outcome:
-        value, seconds, members, salt = self._answer(query.architecture, query.schedule)
+        value, seconds, members, salt, measures = self._answer(query.architecture, query.schedule)
         if query.draw is not None:
             digest = hashlib.blake2b(salt + int(query.draw).to_bytes(4), digest_size=6).digest()
             uniform = (int.from_bytes(digest) + 0.5) / 2**48
             value = self.ensembles["valid", query.schedule].observed(members, value, uniform)
-        return Outcome(value, seconds * (query.fidelity - query.start) / query.schedule, query.draw)
+        seconds = seconds * (query.fidelity - query.start) / query.schedule
+        return Outcome(value, seconds, query.draw, measures)
 
     def score(self, architecture: Architecture, seed: int = 0) -> Score:
         architecture = self._canonical(architecture)
@@ -202,7 +237,17 @@ class Surrogate(Benchmark):
         return Score(*self.extremes[:2])
 
     def worst(self, measure: str | None = None) -> float:
-        return self.extremes[2] if measure is None else math.nan
+        if measure is None:
+            return self.extremes[2]
+        if measure not in self._costs:
+            return math.nan
+        return float(self._costs[measure](self._fitted_rows).max())
+
+    @cached_property
+    def _fitted_rows(self) -> Floats:
+        assert self.trained_on is not None  # only fit_surrogate makes models of measures
+        fitted = RowSpace(self.space, self.trained_on).architectures()
+        return np.array([self.features(architecture) for architecture in fitted])
 
     def noise(self, schedule: int) -> str:
         if self.ensembles["valid", schedule].noise is not None:
@@ -221,4 +266,6 @@ def targets_of(table: Table) -> dict[tuple[str, int], Floats]:
         if recording is table.final:
             targets["test", length] = recording.mean_test
         targets["seconds", length] = recording.mean_seconds
+    for name, column in table.columns.items():
+        targets[MEASURE + name, table.final_fidelity] = column
     return {key: means for key, means in targets.items() if np.isfinite(means).any()}

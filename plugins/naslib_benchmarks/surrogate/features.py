@@ -10,6 +10,7 @@ from collections.abc import Hashable
 import numpy as np
 
 from naslib_core.space import Architecture, GraphSpace, Op, Space
+from naslib_core.space.encodings import Active, Encoding, OneHot, Ordinal
 from naslib_core.typing import Floats
 
 
@@ -49,6 +50,19 @@ class ChoiceFeatures:
         columns = np.bincount(self._counts[chosen], minlength=self._width)
         columns[chosen] = 1
         return np.concatenate([columns, indices[self._ordered]], dtype=np.float32)
+
+
+class SettingFeatures:
+    """For a space with ranges or conditions: the encodings ``OneHot``, ``Ordinal`` and ``Active``.
+
+    A range is read by its place on its own scale, and its values are never listed.
+    """
+
+    def __init__(self, space: Space) -> None:
+        self._parts: list[Encoding] = [OneHot(space), Ordinal(space), Active(space)]
+
+    def __call__(self, architecture: Architecture) -> Floats:
+        return np.concatenate([part([architecture])[0] for part in self._parts], dtype=np.float32)
 
 
 class CoordinateFeatures:

@@ -12,13 +12,14 @@ from typing import Annotated, Literal
 import numpy as np
 import pydantic
 
-from naslib_benchmarks.surrogate.benchmark import Features, Surrogate, targets_of
+from naslib_benchmarks.surrogate.benchmark import MEASURE, Features, Surrogate, targets_of
 from naslib_benchmarks.surrogate.boosters import lightgbm_forest
-from naslib_benchmarks.surrogate.features import ChoiceFeatures, CoordinateFeatures
+from naslib_benchmarks.surrogate.features import ChoiceFeatures, CoordinateFeatures, SettingFeatures
 from naslib_benchmarks.surrogate.models import Curve, Ensemble, Forest, Networks
 from naslib_benchmarks.surrogate.noise import Noise
 from naslib_core import Card, Table
-from naslib_core.errors import InputError, explain, import_extra, quoted
+from naslib_core.errors import InputError, did_you_mean, explain, import_extra, quoted
+from naslib_core.space import conditions_of
 from naslib_core.typing import Floats
 
 FEWEST = 30
@@ -37,6 +38,7 @@ class _Settings(pydantic.BaseModel):
     members: Annotated[int, pydantic.Field(ge=1, le=100)]
     seed: Annotated[int, pydantic.Field(ge=0)]
     version: str
+    measures: list[str]
 
 
 def fit_surrogate(
@@ -48,12 +50,23 @@ def fit_surrogate(
     seed: int = 0,
     name: str | None = None,
     version: str = "1",
+    measures: Sequence[str] = (),
 ) -> Surrogate:
     """Fit models of a table's validation results, test results and times, and validate them.
 
-    ``fit_on`` is how many architectures, drawn at random, the models may see: a share up to 1 or
-    a count. The rest are held out, and give ``Surrogate.validation``. Each of ``models`` has
-    ``members`` members.
+    Args:
+        table: The recorded trainings.
+        fit_on: How many architectures, drawn at random, the models may see: a share up to 1 or a
+            count. The rest are held out, and give ``Surrogate.validation``.
+        models: ``"trees"``, ``"network"`` or both.
+        members: How many models of each type are fitted.
+        seed: Decides the split and the models.
+        name: The surrogate's name. The default is the table's, with ``-surrogate``.
+        version: Shown in reports, and part of the fingerprint.
+        measures: Those of the table's measures to predict too. They must be positive.
+
+    Returns:
+        A benchmark over the table's whole space.
     """
     from threadpoolctl import threadpool_limits
 
@@ -61,9 +74,15 @@ def fit_surrogate(
         raise InputError(f"a surrogate is fitted on a Table, not on {quoted(table)}")
     given = {"fit_on": fit_on, "models": models, "members": members, "seed": seed}
     try:
-        settings = _Settings.model_validate(given | {"version": version})
+        settings = _Settings.model_validate(given | {"version": version, "measures": measures})
     except pydantic.ValidationError as error:
         raise InputError(explain(error, _Settings.model_fields)) from None
+    for measure in settings.measures:
+        if measure not in table.measures:
+            hint = did_you_mean(measure, table.measures)
+            raise InputError(f"{table.name} has no measure {quoted(measure)}{hint}")
+        if np.any(table.columns[measure] <= 0):
+            raise InputError(f"{measure} is fitted on a log scale, so it must always be positive")
     total = table.space.size
     count = round(settings.fit_on * total if settings.fit_on <= 1 else settings.fit_on)
     if not FEWEST <= count <= total:
@@ -76,7 +95,9 @@ def fit_surrogate(
     architectures = [table.space.architecture(row) for row in chosen.tolist()]
     space = table.space.unrestricted
     features: Features
-    if space.choices:
+    if any(conditions_of(space)) or any(choice.range is not None for choice in space.choices):
+        features = SettingFeatures(space)
+    elif space.choices:
         features = ChoiceFeatures(space)
     else:
         features = CoordinateFeatures(space, max(len(space.coordinates(a)) for a in architectures))
@@ -87,10 +108,14 @@ def fit_surrogate(
     with threadpool_limits(1):
         for (target, length), means in targets_of(table).items():
             recording, values = table.recordings[length].take(chosen), means[chosen]
-            if np.isfinite(values).sum() < FEWEST:
+            if target.startswith(MEASURE):
+                wanted = target.removeprefix(MEASURE) in settings.measures
+            else:
+                wanted = np.isfinite(values).sum() >= FEWEST
+            if not wanted:
                 continue
-            if target == "seconds":
-                ensembles[target, length] = _runtime(rows[values > 0], values[values > 0], rng)
+            if target not in ("valid", "test"):
+                ensembles[target, length] = _cost(target, rows[values > 0], values[values > 0], rng)
                 continue
             failed = (recording.count > 0) & np.isnan(recording.mean_valid)
             values = np.where(
@@ -142,10 +167,11 @@ def _normal_scores(values: Floats) -> Floats:
     return ndtri((rankdata(values) - 0.5) / len(values))
 
 
-def _runtime(rows: Floats, seconds: Floats, rng: np.random.Generator) -> Ensemble:
-    if len(seconds) < FEWEST:
-        raise InputError(f"fewer than {FEWEST} of the recorded times are above zero")
-    logarithms = np.log(seconds)
+def _cost(target: str, rows: Floats, costs: Floats, rng: np.random.Generator) -> Ensemble:
+    if len(costs) < FEWEST:
+        what = "times" if target == "seconds" else f"values of {target.removeprefix(MEASURE)}"
+        raise InputError(f"fewer than {FEWEST} of the recorded {what} are above zero")
+    logarithms = np.log(costs)
     knots = np.linspace(logarithms.min() - 1, logarithms.max() + 1, _KNOTS)
     forest = _trees(rows, logarithms, int(rng.integers(2**31)), 4)
     return Ensemble(forest, scale=Curve(knots, np.exp(knots)))
@@ -251,6 +277,10 @@ def _card(surrogate: Surrogate, table: Table, settings: _Settings, count: int) -
         if surrogate.validation
         else "No architecture was held out, so the quality of the predictions is unknown.",
     ]
+    if settings.measures:
+        figures = {v.target: f" (tau {v.kendall_tau:.2f})" for v in surrogate.validation}
+        listed = ", ".join(name + figures.get(MEASURE + name, "") for name in settings.measures)
+        notes.append(f"These measures are predictions of boosted trees: {listed}.")
     if np.any((table.final.count > 0) & np.isnan(table.final.mean_valid)):
         notes.append("Failed architectures were fitted as the worst value; no query fails here.")
     return replace(

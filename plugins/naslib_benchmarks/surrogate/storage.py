@@ -9,23 +9,28 @@ import zlib
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 
 from naslib_benchmarks.surrogate.benchmark import Features, Surrogate, Validation
-from naslib_benchmarks.surrogate.features import ChoiceFeatures, CoordinateFeatures
+from naslib_benchmarks.surrogate.features import ChoiceFeatures, CoordinateFeatures, SettingFeatures
 from naslib_benchmarks.surrogate.models import Curve, Ensemble, Forest, Networks
 from naslib_benchmarks.surrogate.nasbench301_features import OfficialFeatures
 from naslib_benchmarks.surrogate.noise import Noise
 from naslib_core import Card, Metric, fingerprint_of, get_space
 from naslib_core.data import format_spec, replacing
 from naslib_core.errors import InputError, MissingDataError
-from naslib_core.space import Space
+from naslib_core.space import Space, signature_of
 
 FORMAT_VERSION = 1
 
 _PARTS = {"forest": Forest, "networks": Networks, "scale": Curve, "noise": Noise}
-_FEATURES: dict[str, Any] = {"choices": ChoiceFeatures, "nasbench301": OfficialFeatures}
+_FEATURES: dict[str, Any] = {
+    "choices": ChoiceFeatures,
+    "settings": SettingFeatures,
+    "nasbench301": OfficialFeatures,
+}
 _DAMAGE = (OSError, EOFError, ValueError, LookupError, TypeError, zipfile.BadZipFile, zlib.error)
 
 
@@ -110,7 +115,7 @@ def read_as(kind: type[Surrogate], path: Path, space: Space | None = None) -> Su
             trained_on = arrays.get("trained_on")
             for key in (key for key in arrays if "/" in key):
                 target, length, part, field = key.split("/")
-                parts = models.setdefault((target, int(length)), {})
+                parts = models.setdefault((unquote(target), int(length)), {})
                 parts.setdefault(part, {})[field] = arrays[key]
         features: Features = (
             CoordinateFeatures(space, header["width"])
@@ -140,7 +145,8 @@ def read_as(kind: type[Surrogate], path: Path, space: Space | None = None) -> Su
 
 
 def _signature(space: Space) -> str:
-    return fingerprint_of([[c.name, list(map(str, c.values)), c.ordered] for c in space.choices])
+    pairs = zip(signature_of(space), space.choices, strict=True)
+    return fingerprint_of([[*entry, choice.ordered] for entry, choice in pairs])
 
 
 def _damaged(path: Path) -> InputError:
