@@ -31,9 +31,16 @@ class DataSource(ABC):
     by_hand: str = ""
     """Which files can only be downloaded by hand, and from where."""
 
+    on_request: bool = False
+    """Whether it is fetched only when named, and not by ``naslib data fetch all``."""
+
     @abstractmethod
     def installed(self) -> str | None:
         """Return the edition that is on this machine, if any is."""
+
+    def complete(self) -> bool:
+        """Say whether ``naslib data fetch all`` has nothing to add to what is installed."""
+        return self.installed() is not None
 
     def fetch(self, *, progress: bool = True) -> list[Path]:
         """Download and convert the data, and return the files written."""

@@ -64,6 +64,9 @@ class TableSource(DataSource):
             return editions[self.tables[0]]
         return "; ".join(f"{name}: {edition}" for name, edition in editions.items()) or None
 
+    def complete(self) -> bool:
+        return all(table_path(name).is_file() for name in self.tables)
+
     def store(self, tables: Sequence[Table]) -> list[Path]:
         """Cache the tables, all or none, and never in place of ones that hold more."""
         from filelock import FileLock

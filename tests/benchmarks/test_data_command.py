@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import threading
+import types
 
 import pytest
 
@@ -15,7 +16,9 @@ import release_files as files
 from naslib_benchmarks import cached
 from naslib_benchmarks.cached import table_path
 from naslib_benchmarks.nasbench_macro import RELEASE
+from naslib_core.data import DataSource, data_folder
 from naslib_core.errors import MissingDataError
+from naslib_core.registry import catalog
 from naslib_core.store.table_file import read_table, write_table
 
 IMPORTED = ["nasbench101", "nasbench201", "nats-size", "nas-hpo", "nasbench-nlp", "nasbench-macro"]
@@ -198,3 +201,56 @@ def test_a_clone_of_a_repository_is_imported_only_as_released(naslib, real_data,
     status, _, message = naslib("data", "import", "nmt-hpo", clone)
     assert (status, "datasets/ja-en.evals" in message, contents(empty_cache)) == (2, True, before)
     assert "Expected a folder" in naslib("data", "import", "hw-gpt", empty_cache / "nowhere").err
+
+
+class Made(DataSource):
+    """A source that fetches nothing but a mark of its own."""
+
+    name = source = licence = citation = size = "made"
+
+    def installed(self):
+        return "whole" if (data_folder() / self.name).exists() else None
+
+    def fetch(self, *, progress=True):
+        (data_folder() / self.name).mkdir(parents=True)
+        return []
+
+
+class Private(Made):
+    name, on_request = "private", True
+
+
+class Manual(Made):
+    name, fetch = "manual", DataSource.fetch
+
+
+class Down(Made):
+    name = "down"
+
+    def fetch(self, *, progress=True):
+        raise MissingDataError("the host is down")
+
+
+def test_all_is_what_needs_no_hand_and_no_request_and_is_not_there(
+    naslib, empty_cache, monkeypatch
+):
+    entries = {
+        kind.name: types.SimpleNamespace(name=kind.name, load=lambda kind=kind: kind)
+        for kind in (Down, Made, Manual, Private)
+    }
+    monkeypatch.setitem(catalog()._entries, "data", entries)
+    status, out, message = naslib("data", "fetch", "all")
+    assert (status, [path.name for path in empty_cache.iterdir()]) == (2, ["made"])
+    assert "failed down: the host is down" in message
+    assert "skipped manual: it must be downloaded by hand" in out
+    del entries["down"]
+    status, out, _ = naslib("data", "fetch", "all", "private")
+    assert (status, Private().installed()) == (0, "whole")
+    assert "skipped made: it is installed" in out
+
+
+def test_a_source_that_lacks_a_table_is_not_complete(compact):
+    source = catalog().find("data", "nasbench201").load()()
+    assert source.complete()
+    table_path("nasbench201/cifar100").unlink()
+    assert (source.installed() is None, source.complete()) == (False, False)

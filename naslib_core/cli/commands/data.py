@@ -62,10 +62,47 @@ def list_sources(
     typer.echo(f"The data cache is {data_folder()}; NASLIB_DATA moves it.")
 
 
-def fetch(name: Name) -> None:
-    """Download a source, check it, and convert it into the data cache."""
-    source = _source(catalog().find("data", name))
-    _tell(source, source.fetch(progress=sys.stderr.isatty()))
+def fetch(
+    name: Annotated[
+        list[str], typer.Argument(metavar="NAME...", help="Names from: naslib data list; or all")
+    ],
+) -> None:
+    """Download sources, check them, and convert them into the data cache.
+
+    "all" stands for those that are not installed yet and need no download by hand.
+    """
+    named = {word: catalog().find("data", word) for word in name if word != "all"}
+    entries = {e.name: e for e in catalog().entries("data") if "all" in name} | named
+    failed = []
+    for entry in entries.values():
+        try:
+            source = _source(entry)
+            if entry.name not in named and (reason := _reason_to_skip(source)):
+                typer.echo(f"skipped {entry.name}: {reason}")
+            else:
+                _tell(source, source.fetch(progress=sys.stderr.isatty()))
+        except InputError as error:
+            if len(entries) == 1:
+                raise
+            typer.echo(f"failed {entry.name}: {error}", err=True)
+            failed.append(entry.name)
+    if failed:
+        raise InputError(
+            f"could not fetch {', '.join(failed)}; the other sources are unaffected. "
+            f"To try again, run: naslib data fetch {' '.join(failed)}"
+        )
+
+
+def _reason_to_skip(source: DataSource) -> str | None:
+    from naslib_core.store.cache import DataSource
+
+    if source.complete():
+        return f"it is installed. Edition: {source.installed()}"
+    if type(source).fetch is DataSource.fetch:
+        return "it must be downloaded by hand; see: naslib data list"
+    if source.on_request:
+        return f"it is fetched only by name. Licence: {source.licence}"
+    return None
 
 
 def import_path(
