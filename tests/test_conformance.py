@@ -6,6 +6,7 @@ NASLIB_TEST_EFFORT=10 tries ten times as many examples.
 import itertools
 import os
 import runpy
+import shutil
 from pathlib import Path
 
 import pytest
@@ -57,6 +58,8 @@ def releases(real_data, fetch, data_cache, tmp_path_factory):
     """A cache with every table: fetched, or imported from real values in its release's layout."""
     folder = tmp_path_factory.mktemp("conformance")
     files.copy_fetched(fetch, data_cache, folder, [*FETCHED, *files.REPOSITORIES])
+    nas.get_benchmark("accel-nasbench/imagenet-surrogate")  # fitted once, in the shared cache
+    shutil.copytree(data_cache / "surrogates", folder / "surrogates")
     cells = itertools.islice(files.reference_rows(real_data, "nasbench101_30k"), 2_000)
     logs = dict(itertools.islice(files.nlp_logs(real_data).items(), 30))
     models = {

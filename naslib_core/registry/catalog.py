@@ -7,7 +7,7 @@ import importlib.util
 import inspect
 import re
 import sys
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from importlib.machinery import PathFinder
@@ -15,7 +15,7 @@ from typing import Any
 
 from naslib_core.errors import InputError, did_you_mean, missing_extra, quoted
 
-KINDS = ("method", "space", "benchmark", "data")
+KINDS = ("method", "space", "benchmark", "suite", "data")
 
 _NAME = re.compile(r"[A-Za-z0-9][\w.+/-]*")
 _REFERENCE = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
@@ -23,7 +23,7 @@ _REFERENCE = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
 
 @dataclass(frozen=True, kw_only=True)
 class Entry:
-    """A registered name, and where to find what it stands for."""
+    """A registered name, and where to find what it stands for. A suite has ``members`` instead."""
 
     kind: str
     name: str
@@ -33,6 +33,7 @@ class Entry:
     arguments: Mapping[str, Any] = field(default_factory=dict)
     extra: str | None = None
     offers: tuple[str, ...] = ()
+    members: tuple[str, ...] = ()
 
     def load(self) -> Any:
         """Import what the reference names."""
@@ -51,6 +52,8 @@ class Entry:
 
     def fault(self, *, load: bool) -> str | None:
         """Say what is wrong with the reference. Only with ``load`` is anything imported."""
+        if self.kind == "suite":
+            return None
         module, called = self.reference.partition(":")[0], f"{self.kind} {self.name!r}"
         if not (load or module in sys.modules):
             return None if _exists(module) else f"{called}: there is no module {module}"
@@ -139,6 +142,21 @@ class Registry:
             offers=(offers,) if isinstance(offers, str) else tuple(offers),
         )
 
+    def suite(self, name: str, benchmarks: Sequence[str], *, summary: str = "") -> None:
+        """Register a name for several benchmarks, which stands wherever benchmarks are listed.
+
+        Args:
+            name: The suite's name. A benchmark of the same name takes precedence.
+            benchmarks: Registered names, with settings if need be, or patterns of them.
+            summary: The line that ``naslib list suites`` shows.
+        """
+        listed = isinstance(benchmarks, Sequence) and not isinstance(benchmarks, str)
+        if not (listed and benchmarks and all(isinstance(member, str) for member in benchmarks)):
+            raise InputError(
+                f"suite {quoted(name)} needs a list of benchmarks' names, not {quoted(benchmarks)}"
+            )
+        self._add("suite", name, "", summary=summary, members=tuple(benchmarks))
+
     def data(
         self, name: str, reference: str, *, summary: str = "", extra: str | None = None
     ) -> None:
@@ -150,7 +168,7 @@ class Registry:
             raise InputError(
                 f"{kind} name {quoted(name)} must be letters, digits and any of - _ . + /"
             )
-        if not (isinstance(reference, str) and _REFERENCE.fullmatch(reference)):
+        if kind != "suite" and not (isinstance(reference, str) and _REFERENCE.fullmatch(reference)):
             raise InputError(
                 f"{kind} {name!r} needs a reference such as 'package.module:Name', "
                 f"not {quoted(reference)}"

@@ -28,7 +28,7 @@ class Hooks:
 
     @_hookspec
     def naslib_register(self, registry: Registry) -> None:
-        """Register methods, spaces, benchmarks and data sources."""
+        """Register methods, spaces, benchmarks, suites and data sources."""
 
     @_hookspec
     def naslib_run_finished(self, run: Mapping[str, Any]) -> None:
@@ -150,7 +150,15 @@ class Catalog:
         if (kind, name) in self._clashes:
             raise InputError(f"{self._clashes[kind, name]}; rename or uninstall one")
         if name not in self._entries[kind]:
-            error = unknown(kind, name, self._entries[kind])
+            known = [*self._entries[kind]]
+            if kind == "benchmark":
+                if name in self._entries["suite"]:
+                    raise InputError(
+                        f"{name!r} is a suite, where one benchmark is needed. "
+                        "See: naslib list suites"
+                    )
+                known += self._entries["suite"]
+            error = unknown(kind, name, known)
             broken = [f"{p.owner}: {p.problems[0]}" for p in self.plugins if p.problems]
             if broken:
                 raise InputError(f"{error}\nPlugins with problems: {'; '.join(broken)}")

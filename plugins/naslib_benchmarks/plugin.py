@@ -14,6 +14,7 @@ def naslib_register(registry: Registry) -> None:
     _register_classics(registry)
     _register_backbones(registry)
     _register_transformers(registry)
+    _register_suites(registry)
     registry.benchmark(
         "surrogate",
         "naslib_benchmarks.surrogate.storage:open_file",
@@ -160,6 +161,12 @@ def _register_backbones(registry: Registry) -> None:
         "Accel-NASBench: ImageNet, on GPUs, TPUs and FPGAs",
         {"accel-nasbench/imagenet": "5,125 mobile networks, timed on six accelerators"},
     )
+    registry.benchmark(
+        "accel-nasbench/imagenet-surrogate",
+        "naslib_benchmarks.backbones.accel_surrogate:open_benchmark",
+        summary="Surrogate of all 1e11 such networks and their speeds, fitted on first use",
+        offers=("choices",),
+    )
 
 
 def _register_transformers(registry: Registry) -> None:
@@ -190,4 +197,41 @@ def _register_transformers(registry: Registry) -> None:
             f"nmt-hpo-curves/{pair}": f"{rows} translation models, with curves of perplexity"
             for pair, rows in curves.items()
         },
+    )
+
+
+def _register_suites(registry: Registry) -> None:
+    # docs/benchmarks.md says how these were chosen. Papers cite a suite by its name, so a new
+    # selection needs a new name.
+    registry.suite(
+        "recommended",
+        [
+            "nasbench201/cifar100",
+            "accel-nasbench/imagenet",
+            "transnas-macro/normal",
+            "transnas-micro/room-layout",
+            "nasbench-mr/seg",
+            "nasbench-mr/video-p",
+            "nasbench-graph/physics",
+            "nasbench-graph/proteins",
+            "nasbench-nlp/wikitext2",
+            "nasbench-bert/glue",
+            "nmt-hpo/sw-en",
+            "nas-hpo/parkinsons",
+        ],
+        summary="Twelve diverse tables on which to report a method",
+    )
+    registry.suite(
+        "tuning",
+        [
+            "nasbench201/cifar10",
+            "transnas-macro/class-scene",
+            "transnas-micro/autoencoder",
+            "nasbench-mr/cls-50-1000",
+            "nasbench-graph/cora",
+            "nasbench-graph/arxiv",
+            "nmt-hpo/so-en",
+            "nas-hpo/protein",
+        ],
+        summary="Eight other tables on which to develop and tune it",
     )

@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
+from scipy.stats import kendalltau
 
 import naslib_core as nas
+from naslib_benchmarks.backbones import accel_surrogate
+from naslib_core.space import RowSpace
 
 FIRST = "e6k3l1 e4k5l2 e6k3l3 e6k5l3 e6k5l2 e1k3l2 e1k3l2"
 
@@ -64,3 +67,36 @@ def test_the_space_counts_every_network_as_the_release_does(table):
     counts = list(map(table.space.unrestricted.counts, table.space.architectures()))
     for name in ("parameters", "multiply_adds"):
         assert [count[name] for count in counts] == table.columns[name].tolist()
+
+
+@pytest.fixture(scope="module")
+def surrogate(table):
+    return nas.get_benchmark("accel-nasbench/imagenet-surrogate")
+
+
+def test_the_surrogate_ranks_networks_that_it_has_not_seen(table, surrogate):
+    seen = set(RowSpace(surrogate.space, surrogate.trained_on).architectures())
+    fresh = [network for network in table.space.architectures() if network not in seen]
+    rows = list(map(table.space.row, fresh))
+    tau = kendalltau(surrogate.predict(fresh), table.final.mean_valid[rows]).statistic
+    assert (len(fresh), tau) == (513, pytest.approx(surrogate.validation[0].kendall_tau))
+    assert tau >= 0.90
+    told = [surrogate.train(nas.Query(network, 16, 16, None)).measures for network in fresh]
+    assert set(told[0]) == set(surrogate.measures) == set(table.measures)
+    for name in table.measures:
+        errors = np.abs([measures[name] for measures in told] / table.columns[name][rows] - 1)
+        assert np.nanmedian(errors) <= (0.04 if "/" in name else 0)
+        assert surrogate.worst(name) >= table.worst(name)
+
+
+def test_the_surrogate_is_fitted_once_and_is_searched_beyond_the_table(
+    table, surrogate, monkeypatch
+):
+    monkeypatch.delattr(accel_surrogate, "fit_surrogate")
+    again = nas.get_benchmark(surrogate.name)
+    assert again.fingerprint == surrogate.fingerprint
+    options = {"budget": nas.Budget(evaluations=12), "objectives": ["latency/zcu102"]}
+    results = nas.compare("nsga2:population=4", again, seeds=1, progress=False, **options)
+    assert set(results.final().status) == {"ok"}
+    found = [table.space.find(again.space.parse(text)) for text in results.front().architecture]
+    assert set(found) == {None}

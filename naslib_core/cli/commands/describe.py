@@ -10,8 +10,11 @@ import typer
 
 def describe(
     benchmark: Annotated[
-        str,
-        typer.Argument(metavar="BENCHMARK", help="A benchmark's name, a table file or a space."),
+        list[str],
+        typer.Argument(
+            metavar="BENCHMARK...",
+            help="A name, a table file or a space. Several, a pattern or a suite give a row each.",
+        ),
     ],
     architecture: Annotated[
         str | None,
@@ -24,14 +27,25 @@ def describe(
         Path | None, typer.Option(metavar="FILE", help="Write the architecture's drawing alone.")
     ] = None,
     seed: Annotated[int, typer.Option(help="Seeds whatever is measured on a sample.")] = 0,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Show a benchmark's size, scores, difficulty, noise and local optima. Nothing is trained."""
+    from naslib_core.errors import InputError
+    from naslib_core.registry.suites import expand_benchmarks
     from naslib_core.study.describe import Description, describe, picture_path, write_picture
+    from naslib_core.study.survey import survey
 
+    names: list[str] = expand_benchmarks(benchmark)
+    if len(benchmark) > 1 or names != benchmark:
+        if architecture is not None or plot or drawing:
+            raise InputError("--architecture, --plot and --drawing are for one benchmark's name")
+        found = [describe(name, seed=seed) for name in names]
+        objects = ",\n".join(description.to_json() for description in found)
+        typer.echo(f"[{objects}]" if as_json else survey(found))
+        return
     wanted = ((plot, Description.figure), (drawing, Description.drawing))
     pictures = [(picture_path(path), make) for path, make in wanted if path is not None]
-    description = describe(benchmark, architecture=architecture, seed=seed)
+    description = describe(names[0], architecture=architecture, seed=seed)
     typer.echo(description.to_json() if as_json else description)
     for path, make in pictures:
         write_picture(make(description), path)

@@ -10,13 +10,14 @@ import typer
 from naslib_core.errors import InputError, did_you_mean, quoted
 from naslib_core.registry import catalog
 
-KINDS = ("methods", "benchmarks", "spaces", "plugins")
+KINDS = ("methods", "benchmarks", "suites", "spaces", "plugins")
 
 
 def _rows(kind: str, check: bool) -> list[dict[str, Any]]:
     if kind != "plugins":
         return [
             {"name": e.name, "kind": e.kind, "summary": e.summary, "plugin": e.owner}
+            | ({"benchmarks": list(e.members)} if e.kind == "suite" else {})
             for e in catalog().entries(kind.removesuffix("s"))
         ]
     return [
@@ -34,7 +35,7 @@ def _rows(kind: str, check: bool) -> list[dict[str, Any]]:
 
 def _detail(row: dict[str, Any]) -> str:
     if row["kind"] != "plugin":
-        return str(row["summary"])
+        return "\n    ".join([row["summary"], *row.get("benchmarks", ())])
     status = ": ".join([row["status"], *row["problems"]])
     return f"{row['distribution']} {row['version']}  {status}"
 
@@ -46,7 +47,7 @@ def listing(
         bool, typer.Option("--check", help="Import what other plugins register, to find faults.")
     ] = False,
 ) -> None:
-    """List the installed methods, benchmarks, spaces and plugins."""
+    """List the installed methods, benchmarks, suites, spaces and plugins."""
     if kind is not None and kind not in KINDS:
         raise InputError(
             f"cannot list {quoted(kind)}{did_you_mean(kind, KINDS)} Choose from {', '.join(KINDS)}"

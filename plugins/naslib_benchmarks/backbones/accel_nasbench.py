@@ -13,6 +13,10 @@ from naslib_spaces.backbones.accel_nasbench import AccelNasBench
 
 NAME = "accel-nasbench/imagenet"
 
+SAMPLE = (
+    "The table is a sparse random sample of its space. A mutation leads to one of the nearest "
+    "rows, and regret is against the best row."
+)
 CARD = Card(
     summary="Mobile networks trained on ImageNet, and timed on GPUs, TPUs and FPGAs",
     edition="official",
@@ -28,8 +32,7 @@ CARD = Card(
     notes=(
         "Each value is of ImageNet's validation set after a cheap training of 16 epochs, far "
         "below a full training's. Only 13 networks were trained twice, and there are no curves.",
-        "The table is a sparse random sample of its space. A mutation leads to one of the nearest "
-        "rows, and regret is against the best row.",
+        SAMPLE,
         "The units of the release's training times (seconds) and latencies (milliseconds) are "
         "unverified. A few training times are up to fifteen times the usual.",
         "A device's seconds_per_image is the inverse of its recorded throughput.",
