@@ -66,6 +66,10 @@ class SupernetSettings:
     training. ``affine`` gives the norms in cells a scale and a shift. ``extra_norms`` adds the
     norms that a space's published supernet has and its networks lack. ``None`` keeps the
     pipeline's value.
+
+    With ``partial_channels`` of K above 1, a choice of ops acts on the first 1/K of its input's
+    channels, as in PC-DARTS. The others pass by, times the sum of the ops' weights, and all are
+    then shuffled. Ops that change the number of channels act on all of them.
     """
 
     batch_norm: Literal["batch", "running"] = "batch"
@@ -73,6 +77,7 @@ class SupernetSettings:
     extra_norms: bool = True
     batch_size: int | None = None
     learning_rate: float | None = None
+    partial_channels: int = 1
 
 
 class Gradients(NamedTuple):
@@ -120,6 +125,9 @@ class Supernet(Protocol):
         A loss that is not finite changes no weight.
         """
 
+    def fine_tune(self, factor: float) -> None:
+        """Restart the weight optimizer, at a constant ``factor`` times the initial rate."""
+
     def gradients(
         self,
         batch: object,
@@ -137,9 +145,9 @@ class Supernet(Protocol):
         """Differentiate the loss twice by the mixture. It holds until the next ``train``."""
 
     def validate(
-        self, architecture: Architecture, *, batches: int | None = None, start: int = 0
+        self, architecture: Subnet, *, batches: int | None = None, start: int = 0
     ) -> float:
-        """Return a path's value in the trainer's metric, or NaN if its outputs are not finite.
+        """Return a subnet's value in the trainer's metric, or NaN if its outputs are not finite.
 
         It reads all validation data, or ``batches`` fixed batches from number ``start`` on.
         """

@@ -29,6 +29,19 @@ class Decision:
     options: tuple[Any, ...]
     span: slice
 
+    @property
+    def entries(self) -> range:
+        """The positions in ``span``."""
+        return range(self.span.start, self.span.stop)
+
+
+@dataclass(frozen=True)
+class EdgeGroup:
+    """The edges among which a node chooses by their ops' weights. It keeps ``kept`` of them."""
+
+    edges: tuple[Decision, ...]
+    kept: int
+
 
 class Relaxation:
     """Lays out a *mixture*: for each decision, one weight an option.
@@ -36,7 +49,7 @@ class Relaxation:
     An op's output is multiplied by its weight, and an edge by the summed weights of the options
     that keep it. Where every candidate edge of a node has an op choice of its own, as in DARTS,
     the node's parents get no weights: a mixture runs all its edges, and ``architecture`` keeps
-    those with the strongest ops.
+    those with the strongest ops. Such an edge is absent if all its ops have weight 0.
     """
 
     @staticmethod
@@ -76,6 +89,13 @@ class Relaxation:
                 )
                 end += len(options)
         self.decisions = tuple(decisions)
+        """The choices that have weights, in the order of a mixture."""
+        at = {decision.position: decision for decision in decisions}
+        self.edge_groups = tuple(
+            EdgeGroup(tuple(at[op] for op in edges.values()), len(whole.choices[p].values[0]))
+            for p, edges in self._implied.items()
+        )
+        """A group for each node whose parents follow from its edges' ops, as in DARTS."""
         self.width = end
         """The length of a mixture."""
         self._starts = np.array([decision.span.start for decision in decisions])

@@ -12,9 +12,11 @@ import tiny_live
 import toy_training
 from naslib_core.benchmark import Meter
 from naslib_core.benchmark.trainer import SupernetSettings
-from naslib_torch.networks.cell import GraphCell
+from naslib_core.space import Relaxation
+from naslib_torch.networks.cell import GraphCell, Slot
 from naslib_torch.networks.layers import Style
-from naslib_torch.supernet.cell import MixedCell
+from naslib_torch.networks.ops import OPS
+from naslib_torch.supernet.cell import MixedCell, Switch, annotated
 from naslib_torch.trainer.account import full_training
 from toy_training import CONV, SKIP
 
@@ -105,6 +107,49 @@ def test_a_mixture_is_the_weighted_sum_of_its_paths():
     paths = supernet.relaxation.space.architectures()
     expected = sum(mixture[op] * mixture[4 + reads] * outputs((op, reads)) for op, reads in paths)
     torch.testing.assert_close(outputs(mixture), expected)
+
+
+def test_a_mixture_is_validated_as_its_path_is_and_an_edge_without_weights_is_absent():
+    benchmark = tiny_live.scaled_down("robustdarts-s2")  # it has no op that stands for absence
+    supernet, path = supernet_of(benchmark), benchmark.space.sample(np.random.default_rng(0))
+    mixture = one_hot(supernet.relaxation, path)
+    for decision in supernet.relaxation.decisions:
+        mixture[decision.span] *= supernet.relaxation.matters(decision.position, path)
+    assert mixture.sum() == 16
+    outputs = []
+    supernet.network.register_forward_hook(lambda *call: outputs.append(call[-1]))
+    assert supernet.validate(mixture) == supernet.validate(path)
+    torch.testing.assert_close(*outputs)
+
+
+@pytest.mark.parametrize(("kind", "size"), [("normal", 6), ("reduce", 6), ("reduce", 5)])
+def test_partial_channels_mix_the_first_quarter_and_shuffle_as_pc_darts_does(kind, size):
+    template = nx.DiGraph()
+    template.add_edge("in", "out", op=nas.Choice("op", [CONV, POOL, SKIP]))
+    graph, switch = annotated(Relaxation(nas.GraphSpace(template))), Switch()
+    slot = Slot(inputs=(12,), channels=12, style=Style(), stride=1 + (kind == "reduce"))
+    cell = MixedCell(graph, slot, OPS, switch, partial_channels=4)
+    shares, edge, inputs = (0.2, 0.3, 0.5), 0.6, torch.randn(2, 12, size, size)
+    switch.shares = {0: {i: edge * share for i, share in enumerate(shares)}}
+    ops = cell.modules_at["in", "out"]
+    mixed = sum(share * op(inputs[:, :3]) for share, op in zip(shares, ops, strict=True))
+    rest = torch.nn.functional.max_pool2d(inputs[:, 3:], slot.stride, ceil_mode=True)
+    expected = edge * torch.nn.functional.channel_shuffle(torch.cat([mixed, rest], dim=1), 4)
+    torch.testing.assert_close(cell(inputs), expected)
+    assert nt.count_parameters(ops[0]) == 3 * 3 * 9 + 2 * 3
+
+
+def test_fine_tuning_starts_afresh_at_a_constant_share_of_the_rate():
+    supernet = supernet_of(tiny_live.needle())
+    mixture, batch = supernet.relaxation.softmax(np.zeros(6)), supernet.batch("train")
+    supernet.train(supernet.batch("train"), mixture, 0.0)
+    for _ in range(2):
+        supernet.fine_tune(0.1)
+        before = torch.nn.utils.parameters_to_vector(supernet.network.parameters())
+        supernet.train(batch, mixture, 1.0)
+        moved = torch.nn.utils.parameters_to_vector(supernet.network.parameters()) - before
+        # Adam's first step moves each weight by the rate.
+        assert moved.abs().max().item() == pytest.approx(0.003, rel=1e-3)
 
 
 def test_a_path_trains_only_its_own_ops():

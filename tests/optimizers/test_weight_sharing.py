@@ -1,5 +1,6 @@
 """Whole searches with the metered trainer: weight sharing, zero-cost scores and warm starts."""
 
+import importlib
 import math
 import sys
 from pathlib import Path
@@ -16,8 +17,9 @@ from naslib_core.harness.scoring import run_once
 from naslib_core.registry.lookup import opener
 from naslib_core.testing.reach import reachable, spelled
 from naslib_optimizers.weight_sharing.stopping import EarlyStopping
-from tiny_live import NEEDLE, SHARING, answer, played
+from tiny_live import NEEDLE, answer, played
 
+SHARING = (*tiny_live.SHARING, "beta-darts", "darts-pt", "pc-darts")
 SPACES = (
     *("minibench", "nasbench201", "darts", "darts-rnn", "nasbench101", "nasbench-macro"),
     *(f"nasbench1shot1-{number}" for number in (1, 2, 3)),
@@ -58,13 +60,16 @@ def test_naswot_finds_that_op_too_given_features_enough_to_tell_examples_apart()
 def test_each_method_completes_a_search_and_repeats_it(space):
     benchmark = tiny_live.scaled_down(space)
     for number, name in enumerate(SHARING):
+        if (name, space) == ("pc-darts", "darts-rnn"):
+            continue
         method = nas.Method(name, epochs=1, candidates=2, batch_size=8)
-        run = played(method, benchmark, evaluations=1000)
+        budget = 12 if name == "darts-pt" else 1000  # which would tune after each of many edges
+        run = played(method, benchmark, evaluations=budget)
         assert run.ended == "finished"
         assert run.units > 0
         assert benchmark.space.is_valid(run.changes[-1].identity.canonical)
         if number == SPACES.index(space) % len(SHARING):
-            assert course(played(method, benchmark, evaluations=1000)) == course(run)
+            assert course(played(method, benchmark, evaluations=budget)) == course(run)
 
 
 @pytest.mark.parametrize("method", TRAINING)
@@ -108,10 +113,12 @@ def test_it_uses_up_a_budget_on_any_axis_without_passing_it(method):
         run = played(method, benchmark, **budget)
         assert run.ended == "finished"
         assert 0.75 < run.costs()[axis] / run.limit <= 1
-        assert run.optimizer._progress > 0.7
+        assert run.optimizer.progress > 0.7
         phases = run.rows[::10]
-        assert phases.count("search") == math.ceil(run.optimizer._trained / 8)
-        assert phases.count("validation") == (method in ("enas", "random-weight-sharing"))
+        selections = {"enas": 1, "random-weight-sharing": 1, "darts-pt": 2}
+        assert phases.count("validation") == selections.get(method, 0)
+        if method != "darts-pt":
+            assert phases.count("search") == math.ceil(run.optimizer.steps / 8)
         assert run.changes[0].trials == 1
 
 
@@ -212,6 +219,7 @@ def test_what_cannot_run_is_refused_at_planning_with_the_remedy(tmp_path, monkey
     sized = nt.live_benchmark("nats-size", toy_training.images(), epochs=1)
     assert "nats-size" not in refusal("darts", sized).partition("Benchmarks that offer it")[2]
     assert "not tokens" in refusal("zero-cost", tiny_live.scaled_down("darts-rnn"))
+    assert "not tokens" in refusal("pc-darts", tiny_live.scaled_down("darts-rnn"))
     assert "parameter counts" in refusal("zero-cost:score=parameters", table)
     assert "set order=1" in refusal("enas:order=2", table)
     assert "discretization=validation" in refusal("darts:sampler=uniform", table)
@@ -225,8 +233,34 @@ def test_what_cannot_run_is_refused_at_planning_with_the_remedy(tmp_path, monkey
     assert 'pip install ".[torch]"' in refusal("darts", table)
 
 
-def test_the_manuals_method_runs():
+def example(name):
+    """Return the manual's block of code that defines a class."""
     page = (Path(__file__).parents[2] / "docs/weight-sharing.md").read_text(encoding="utf-8")
-    names = {}
-    exec(page.partition("```python")[2].partition("```")[0], names)
-    assert answer(played(names["Duel"], tiny_live.needle(256), evaluations=10)) == NEEDLE
+    blocks = (block.partition("```")[0] for block in page.split("```python")[1:])
+    return next(block for block in blocks if f"class {name}(" in block)
+
+
+@pytest.mark.parametrize("name", ["Duel", "Fair"])
+def test_the_manuals_method_runs(name):
+    names = {"__name__": __name__}
+    exec(example(name), names)
+    assert answer(played(names[name], tiny_live.needle(256), evaluations=10)) == NEEDLE
+
+
+def test_a_study_notices_an_edit_to_a_part(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+
+    def study(source, seeds):
+        (tmp_path / "fair.py").write_text(source)
+        importlib.invalidate_caches()
+        method = importlib.import_module("fair").Fair
+        try:
+            options = ONE | {"seeds": seeds, "out": tmp_path / "study"}
+            return nas.compare(method, tiny_live.needle(), **options).final()
+        finally:
+            del sys.modules["fair"]
+
+    assert study(example("Fair"), 1)["status"].tolist() == ["ok"]
+    with pytest.raises(nas.InputError, match="Fair"):
+        study(example("Fair").replace("np.sign(logits)", "logits"), 2)

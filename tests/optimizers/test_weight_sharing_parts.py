@@ -1,6 +1,7 @@
 """The numerical parts of the weight-sharing methods, against autograd and dense algebra."""
 
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,7 +17,7 @@ from naslib_core.space.relaxation import Relaxation
 from naslib_optimizers.weight_sharing import derivatives
 from naslib_optimizers.weight_sharing.adam import Adam
 from naslib_optimizers.weight_sharing.controller import Controller
-from naslib_optimizers.weight_sharing.mixers import Dirichlet, Gumbel, Softmax
+from naslib_optimizers.weight_sharing.samplers import Dirichlet, Gumbel, Softmax
 from naslib_optimizers.weight_sharing.stopping import EarlyStopping
 from naslib_spaces.nasbench201 import NasBench201
 
@@ -101,15 +102,23 @@ def test_early_stopping_returns_the_architecture_from_before_the_rise():
     assert stop(lambda epoch: 1 + (epoch >= 30)) == (32, 20)
 
 
+def sampler_of(kind, seed):
+    supernet, rng = SimpleNamespace(relaxation=CELL), np.random.default_rng(0)
+    config = nas.Method("enas").config
+    sampler = kind(SimpleNamespace(config=config, space=CELL.space, rng=rng, supernet=supernet))
+    sampler.rng = np.random.default_rng(seed)
+    return sampler
+
+
 def numerical(function, point):
     steps = 1e-6 * np.eye(len(point))
     return np.array([function(point + step) - function(point - step) for step in steps]) / 2e-6
 
 
 @pytest.mark.parametrize("kind", [Softmax, Dirichlet])
-def test_a_mixers_gradient_is_that_of_its_draw_under_fixed_noise(kind):
+def test_a_samplers_gradient_is_that_of_its_draw_under_fixed_noise(kind):
     def draw(logits):
-        return kind(CELL, np.random.default_rng(1)).draw(logits, 0.5)
+        return sampler_of(kind, 1).draw(logits, 0.5)
 
     slope = np.sin(np.arange(18.0))
     expected = numerical(lambda logits: draw(logits).mixture @ slope, LOGITS)
@@ -119,7 +128,7 @@ def test_a_mixers_gradient_is_that_of_its_draw_under_fixed_noise(kind):
 def test_gumbel_goes_forward_hard_and_backward_soft():
     slope, noise = np.sin(np.arange(18.0)), np.random.default_rng(1).gumbel(size=18)
     for progress, temperature in ((0, 10), (1, 0.1)):
-        mixture, backward = Gumbel(CELL, np.random.default_rng(1)).draw(LOGITS, progress)
+        mixture, backward = sampler_of(Gumbel, 1).draw(LOGITS, progress)
         assert (
             mixture.reshape(6, 3).sum(axis=1).tolist() == [1] * 6 == mixture[mixture > 0].tolist()
         )
@@ -129,9 +138,9 @@ def test_gumbel_goes_forward_hard_and_backward_soft():
 
 @pytest.mark.parametrize("kind", [Gumbel, Dirichlet])
 def test_draws_average_to_the_expected_mixture(kind):
-    mixer = kind(CELL, np.random.default_rng(2))
-    draws = np.array([mixer.draw(LOGITS, 0.5).mixture for _ in range(3000)])
-    mean = mixer.expected(LOGITS).mixture
+    sampler = sampler_of(kind, 2)
+    draws = np.array([sampler.draw(LOGITS, 0.5).mixture for _ in range(3000)])
+    mean = sampler.expected(LOGITS).mixture
     np.testing.assert_allclose(draws.mean(axis=0), mean, atol=0.03)
     if kind is Dirichlet:
         total = CELL.sums(torch.nn.functional.elu(torch.tensor(LOGITS)).numpy() + 1)

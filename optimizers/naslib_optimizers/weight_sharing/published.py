@@ -2,29 +2,30 @@
 
 from __future__ import annotations
 
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 import naslib_core as nas
+from naslib_core.space import Relaxation
 from naslib_optimizers.weight_sharing.search import WeightSharing
-from naslib_optimizers.weight_sharing.settings import (
-    Discretization,
-    Order,
-    Regularizer,
-    Sampler,
-    Settings,
-)
+from naslib_optimizers.weight_sharing.settings import Order, Settings, Share
 
 
 class Darts(WeightSharing):
     """DARTS (Liu, Simonyan and Yang, ICLR 2019): descends a softmax over each choice.
 
-    The architecture's Adam has the paper's settings for CIFAR-10 on every space. The shared
-    weights follow the benchmark's pipeline, and the benchmark's validation split takes the place
-    of the paper's second half of the training set.
+    The architecture's rate is the authors' 3e-4, or their 3e-3 on a language task. There they also
+    use ``architecture_momentum=0.9``; here it is 0.5 on every task. The shared weights follow the
+    benchmark's pipeline, and the benchmark's validation split takes the place of the paper's
+    second half of the training set.
     """
 
+    revision = 1
+
     class Config(Settings):
-        regularizer: Regularizer = nas.component("l2", off="none")
+        regularizer: str = nas.component("l2", off="none")
 
     bibtex = """@inproceedings{liu2019darts,
   title = {{DARTS}: Differentiable Architecture Search},
@@ -40,6 +41,8 @@ class DartsEs(WeightSharing):
     The eigenvalue comes from eight Lanczos steps, not from the dense Hessian, and is charged. It
     is measured at most once an epoch, so a search of under eight epochs never stops early.
     """
+
+    revision = 1
 
     class Config(Darts.Config):
         order: Order = nas.component(2, off=1)
@@ -61,8 +64,11 @@ class Gdas(WeightSharing):
     gradient back; the official code also adds the other ops' zero weights to the output.
     """
 
+    revision = 1
+
     class Config(Darts.Config):
-        sampler: Sampler = nas.component("gumbel", off="softmax")
+        sampler: str = nas.component("gumbel", off="softmax")
+        architecture_rate: PositiveFloat | None = nas.tunable(3e-4, low=1e-4, high=1e-1, log=True)
 
     bibtex = """@inproceedings{dong2019searching,
   title = {Searching for a Robust Neural Architecture in Four {GPU} Hours},
@@ -75,12 +81,31 @@ class Gdas(WeightSharing):
 class DrNas(WeightSharing):
     """DrNAS (Chen et al., ICLR 2021): learns a Dirichlet distribution over mixtures.
 
-    The L2 penalty on the logits draws each concentration towards 1. The paper's progressive
-    scheme, which saves memory by partial channels and pruned ops, is left out.
+    The L2 penalty on the logits draws each concentration towards 1. The defaults are those of the
+    authors' code for NAS-Bench-201, except on convolutional cells whose nodes choose among edges.
+    There they are those of its code for the DARTS space: a rate of 6e-4, no ``none`` op, no norms
+    after pooling, and two stages of equal length. Each begins with 40% of warm-up, and the second
+    keeps the four strongest ops of each edge.
+
+    That code also searches a larger network (20 cells, 36 channels, learning rate 0.1), on a sixth
+    and then a quarter of the channels. Here the benchmark's network is searched on all channels.
+    Edges are ranked by the Dirichlet's mean, where the code takes a softmax of the logits.
     """
 
+    revision = 2
+
     class Config(Darts.Config):
-        sampler: Sampler = nas.component("dirichlet", off="softmax")
+        sampler: str = nas.component("dirichlet", off="softmax")
+        warm_up: Share | None = None
+        prune_to: NonNegativeInt | None = None
+        search_only_ops: bool | None = None
+        extra_norms: bool | None = None
+
+    def defaults(self) -> Mapping[str, Any]:
+        if not (Relaxation(self.space).edge_groups and "vectors" in self.trainer.offers):
+            return {**super().defaults(), "architecture_rate": 3e-4}
+        progressive = {"architecture_rate": 6e-4, "warm_up": 0.4, "prune_to": 4}
+        return {**super().defaults(), **progressive, "search_only_ops": False, "extra_norms": False}
 
     bibtex = """@inproceedings{chen2021drnas,
   title = {{DrNAS}: Dirichlet Neural Architecture Search},
@@ -94,17 +119,27 @@ class DrNas(WeightSharing):
 class Enas(WeightSharing):
     """ENAS (Pham et al., ICML 2018): trains sampled paths, and their sampler by REINFORCE.
 
-    Controller and weights take turns after every batch, not after every epoch. The controller has
-    one layer of 32 units, and picks parents by a softmax, not by attention. Its learning rate is
-    NATS-Bench's. The answer is the best of its samples on one validation batch.
+    The controller learns as in NATS-Bench's code, with the same Adam. An update averages 20
+    samples, and there is one for every eight steps on the weights (50 in an epoch of 391). The
+    answer is the best of 100 samples on one validation batch.
+
+    Here the updates are spread over the epoch, not made at its end. Their gradient is not clipped,
+    the baseline moves with each sample, and entropy enters by its gradient, not by the reward. The
+    controller has one layer of 32 units, and picks parents by a softmax, not by attention.
     """
 
+    revision = 2
+
     class Config(Settings):
-        sampler: Sampler = nas.component("controller", off="uniform")
-        architecture_rate: PositiveFloat = nas.tunable(1e-3, low=1e-4, high=1e-1, log=True)
-        regularizer: Regularizer = nas.component("entropy", off="none")
+        sampler: str = nas.component("controller", off="uniform")
+        architecture_rate: PositiveFloat | None = nas.tunable(1e-3, low=1e-4, high=1e-1, log=True)
+        architecture_momentum: Share | None = 0.5
+        architecture_epsilon: PositiveFloat = 1e-3
+        controller_samples: Annotated[int, Field(ge=1, le=10_000)] = 20
+        controller_interval: PositiveInt = 8
+        regularizer: str = nas.component("entropy", off="none")
         regularization: NonNegativeFloat = 1e-4
-        discretization: Discretization = "validation"
+        discretization: str = "validation"
         screening_batches: PositiveInt = 1
         finalists: NonNegativeInt = 0
 
@@ -119,16 +154,21 @@ class Enas(WeightSharing):
 class RandomWeightSharing(WeightSharing):
     """Random search with weight sharing (Li and Talwalkar, UAI 2019).
 
-    Its selection is charged as validation. It screens 100 candidates, as NATS-Bench does. The
-    paper's later stage, which trains the results of several searches, is ``best-of``.
+    As in the authors' code, it screens 1,000 candidates on ten batches and tries the best ten on
+    all validation data. That is charged as validation, and cut short at a fifth of the budget.
+    The authors repeat it for every 10,000 steps of training, validate with running statistics,
+    and clip gradients at 0.25; here clipping is the pipeline's. The paper's later stage, which
+    trains the results of several searches, is ``best-of``.
     """
 
+    revision = 1
+
     class Config(Settings):
-        sampler: Sampler = "uniform"
-        architecture_rate: PositiveFloat = 1e-3
-        regularizer: Regularizer = "none"
-        discretization: Discretization = "validation"
-        candidates: PositiveInt = nas.tunable(100, low=10, high=1000, log=True)
+        sampler: str = "uniform"
+        architecture_rate: PositiveFloat | None = 1e-3
+        regularizer: str = "none"
+        discretization: str = "validation"
+        candidates: PositiveInt = nas.tunable(1000, low=10, high=1000, log=True)
         finalists: NonNegativeInt = nas.component(10, off=0)
 
     bibtex = """@inproceedings{li2019random,

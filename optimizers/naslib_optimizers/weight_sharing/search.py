@@ -3,152 +3,194 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
 
 import naslib_core as nas
+from naslib_core.benchmark.trainer import Subnet, SupernetSettings, Trainer
+from naslib_core.typing import Floats
 from naslib_optimizers.budget_guard import BudgetGuard
 from naslib_optimizers.weight_sharing.derivatives import dominant_eigenvalue, hessian
-from naslib_optimizers.weight_sharing.policies import Policy, Reinforced, Relaxed, Uniform
+from naslib_optimizers.weight_sharing.parts import Discretization, Regularizer, Sampler
+from naslib_optimizers.weight_sharing.samplers import Softmax
 from naslib_optimizers.weight_sharing.settings import Settings
 from naslib_optimizers.weight_sharing.stopping import EarlyStopping
 
-_CHALLENGERS = 3
 _PRODUCTS = 8
 _MOST_DIVERGED = 10
+_CAUTION = 2
 
 
 class WeightSharing(nas.Optimizer):
-    """Alternates one update of a policy with one step on the shared weights.
+    """Alternates one update of a sampler with one step on the shared weights.
 
     The search lasts as long as the budget allows, or for ``epochs`` if those end sooner. Every
     schedule follows the share of the search that is done, so it runs its course under any budget.
+
+    A method is a subclass whose ``Config``, a subclass of ``Settings``, names its parts.
     """
 
     Config: type[Settings] = Settings  # type: ignore[misc]
-    config: Settings
 
     needs = ("supernet", "trainer")
 
+    @classmethod
+    def needs_with(cls, config: Any) -> Collection[str]:
+        return (*cls.needs, "vectors") if config.partial_channels > 1 else cls.needs
+
+    def defaults(self) -> Mapping[str, Any]:
+        """Return values for the settings that are ``None``. They may depend on the problem."""
+        return {
+            "architecture_rate": 3e-4 if "vectors" in self.trainer.offers else 3e-3,
+            "architecture_momentum": 0.9 if self.config.sampler == "controller" else 0.5,
+            "warm_up": 0.0,
+            "prune_to": 0,
+            "search_only_ops": True,
+            "extra_norms": True,
+        }
+
     def setup(self) -> None:
         self._answer: nas.Architecture | None = None
-        self._steps = self._search()
+        self._requests = self._search()
 
     def ask(self) -> nas.Step | None:
-        return next(self._steps, None)
+        return next(self._requests, None)
 
     def incumbent(self) -> nas.Architecture | None:
         return self._answer
 
-    def _search(self) -> Iterator[nas.Step]:
-        trainer, config = self.problem.trainer, self.config
+    @property
+    def trainer(self) -> Trainer:
+        """The problem's trainer."""
+        trainer = self.problem.trainer
         assert trainer is not None
-        self.supernet = trainer.supernet(config.supernet())
-        self._sign = -1 if trainer.metric.maximize else 1
-        kinds: dict[str, type[Policy]] = {"uniform": Uniform, "controller": Reinforced}
-        kind = kinds.get(config.sampler, Relaxed)
-        self.policy = kind(self.supernet, self.space, trainer.metric, config, self.rng)
-        self._guard = BudgetGuard(self.problem)
+        return trainer
+
+    @property
+    def used(self) -> float:
+        """The share of the budget that is gone."""
+        return self.guard.used
+
+    def validate(self, subnets: Sequence[Subnet], until: float = 1.0) -> Floats | None:
+        """Try paths or mixtures with the shared weights, all on the same validation data.
+
+        Args:
+            subnets: What to try.
+            until: The share of the budget that may be gone afterwards. Where that does not pay
+                for all validation data, fewer batches are read, but at least one.
+
+        Returns:
+            A loss for each, of which lower is better, or ``None`` if the budget cannot pay.
+        """
+        before = self.used
+        if before + _CAUTION * self._step_cost >= 1:
+            return None
+        first = self.supernet.validate(subnets[0], batches=1)
+        batch = (self.used - before) * len(subnets)
+        room = (1 - self.used) / _CAUTION
+        if batch > room:
+            return None
+        affordable = min(until - self.used, room) / batch if batch else math.inf
+        batches = int(np.clip(affordable, 1, self.supernet.batches("valid")))
+        values = [first] if batches == 1 else []
+        for subnet in subnets[len(values) :]:
+            if self.used + _CAUTION * batch * batches / len(subnets) >= 1:
+                return None
+            values.append(self.supernet.validate(subnet, batches=batches))
+        return np.array([self.as_loss(value) for value in values])
+
+    def train(self, epochs: int, until: float = 1.0) -> None:
+        """Go on training the weights and the sampler, from within a discretisation.
+
+        Args:
+            epochs: For how long at most.
+            until: The share of the budget that may be gone afterwards.
+        """
+        for _ in range(epochs * self.supernet.batches("train")):
+            if self.used + self._step_cost >= min(until, 1 - self._step_cost):
+                break
+            self._step(learning=True)
+
+    def as_loss(self, value: float) -> float:
+        """Turn what ``supernet.validate`` returns into a loss. A failure's is infinite."""
+        if not math.isfinite(value):
+            return math.inf
+        return -value if self.trainer.metric.maximize else value
+
+    def _prepare(self) -> None:
+        unset = {k: v for k, v in self.defaults().items() if getattr(self.config, k) is None}
+        config = self.config = self.config.model_copy(update=unset)
+        wanted = {name: getattr(config, name) for name in SupernetSettings.__dataclass_fields__}
+        self.supernet = self.trainer.supernet(SupernetSettings(**wanted))
+        self.guard = BudgetGuard(self.problem)
+        self.progress, self.steps = 0.0, 0
+        self._diverged, self._step_cost, self._pruned = 0, 0.0, False
         self._stopping = EarlyStopping(config.growth)
-        selects = config.discretization == "validation"
-        self._share = 1 - config.selection * selects
-        self._progress, self._trained, self._diverged = 0.0, 0, 0
+        self.sampler: Sampler = config._part("sampler")(self)
+        self.regularizer: Regularizer = config._part("regularizer")(self)
+        self.discretization: Discretization = config._part("discretization")(self)
+        if not config.search_only_ops and isinstance(self.sampler, Softmax):
+            for decision in self.supernet.relaxation.decisions:
+                self.sampler.remove(decision.entries[len(decision.choice.values) :])
+
+    def _search(self) -> Iterator[nas.Step]:
+        self._prepare()
         going = True
         while going:
-            before = self._trained
-            going = self._epoch()
-            if self._trained == before:
+            before = self.steps
+            going = self._epoch(1 - self.discretization.reserve())
+            if self.steps == before:
                 break
-            if selects:
-                self._challenge()
-            else:
-                assert isinstance(self.policy, Relaxed)
-                self._answer = self.policy.strongest()
-                if going and config.early_stopping and (earlier := self._stop(self.policy)):
-                    self._answer, going = earlier, False
-            yield nas.Step(weights=self.policy.weights())
-        if selects and self._select():
+            self._answer = self.discretization.provisional()
+            if going and self.config.early_stopping and (earlier := self._stop()):
+                self._answer, going = earlier, False
+            yield nas.Step(weights=self.sampler.weights())
+        for answer in self.discretization.final():
+            self._answer = answer
             yield nas.Step(phase="validation")
 
-    def _epoch(self) -> bool:
+    def _epoch(self, share: float) -> bool:
         """Train for an epoch, or what is left of the search. Say whether the search goes on."""
-        supernet, guard = self.supernet, self._guard
-        steps = supernet.batches("train")
-        planned = steps * (self.config.epochs or math.inf)
+        config, guard = self.config, self.guard
+        steps = self.supernet.batches("train")
+        planned = steps * (config.epochs or math.inf)
         for _ in range(steps):
-            if self._trained and not guard.affords(self._share):
+            if self.steps and not guard.affords(share):
                 return False
-            self._progress = max(self._progress, guard.used / self._share, self._trained / planned)
-            batch = supernet.batch("train")
-            self.policy.learn(batch, self._progress)
-            loss = supernet.train(batch, self.policy.subnet(self._progress), self._progress)
-            self._trained += 1
-            self._diverged = 0 if math.isfinite(loss) else self._diverged + 1
-            if self._diverged >= min(_MOST_DIVERGED, steps):
-                raise FloatingPointError(
-                    f"the supernet diverged in step {self._trained}; lower learning_rate"
-                )
-        return guard.affords(self._share) and self._trained < planned
+            stage = self.progress = max(self.progress, guard.used / share, self.steps / planned)
+            if config.prune_to and isinstance(self.sampler, Softmax):
+                if self.progress >= 0.5 and not self._pruned:
+                    self.sampler.prune(config.prune_to)
+                    self._pruned = True
+                stage = 2 * self.progress - self._pruned  # each half begins with a warm-up
+            self._step(learning=stage >= config.warm_up)
+        return guard.affords(share) and self.steps < planned
 
-    def _stop(self, policy: Relaxed) -> nas.Architecture | None:
+    def _step(self, *, learning: bool) -> None:
+        supernet, before = self.supernet, self.used
+        batch = supernet.batch("train")
+        if learning:
+            self.sampler.learn(batch, self.progress)
+        loss = supernet.train(batch, self.sampler.subnet(self.progress), self.progress)
+        self.steps += 1
+        self._step_cost = max(self._step_cost, self.used - before)
+        self._diverged = 0 if math.isfinite(loss) else self._diverged + 1
+        if self._diverged >= min(_MOST_DIVERGED, supernet.batches("train")):
+            raise FloatingPointError(
+                f"the supernet diverged in step {self.steps}; lower learning_rate"
+            )
+
+    def _stop(self) -> nas.Architecture | None:
         """Measure the Hessian if that is due, and return the answer if the search is to stop."""
-        epochs = self._trained // self.supernet.batches("train")
-        if not self._stopping.is_due(self._progress, epochs):
+        sampler = self.sampler
+        assert isinstance(sampler, Softmax)
+        if not self._stopping.is_due(self.progress, self.steps // self.supernet.batches("train")):
             return None
-        times = hessian(self.supernet, self.supernet.batch("valid"), policy.logits)
-        start = self.rng.standard_normal(len(policy.logits))
-        eigenvalue = dominant_eigenvalue(times, start, _PRODUCTS, self._guard.affords)
+        times = hessian(self.supernet, self.supernet.batch("valid"), sampler.logits)
+        start = self.rng.standard_normal(len(sampler.logits))
+        eigenvalue = dominant_eigenvalue(times, start, _PRODUCTS, self.guard.affords)
         if math.isnan(eigenvalue):
             return None
-        return self._stopping.verdict(self._progress, eigenvalue, policy.strongest())
-
-    def _ranked(
-        self,
-        architectures: Iterable[nas.Architecture],
-        may_go_on: Callable[[], bool],
-        batches: int | None,
-        start: int = 0,
-    ) -> list[nas.Architecture]:
-        """Validate on the same data for as long as that is allowed, and return the best first."""
-        losses: dict[nas.Architecture, float] = {}
-        for architecture in architectures:
-            if architecture not in losses:
-                if not may_go_on():
-                    break
-                value = self.supernet.validate(architecture, batches=batches, start=start)
-                losses[architecture] = self._sign * value if math.isfinite(value) else math.inf
-        return sorted(losses, key=losses.__getitem__)
-
-    def _contestants(self, count: int) -> Iterator[nas.Architecture]:
-        if self._answer is not None:
-            yield self._answer
-        for _ in range(count):
-            yield self.policy.candidate()
-
-    def _challenge(self) -> None:
-        """Name a provisional answer, on one batch. What that costs shows what selecting will."""
-        config, guard = self.config, self._guard
-        before = guard.used
-        ranked = self._ranked(self._contestants(_CHALLENGERS), guard.affords, 1, self._trained)
-        self._answer = ranked[0] if ranked else self._answer or self.policy.candidate()
-        if ranked:
-            every = self.supernet.batches("valid")
-            batches = config.candidates * min(config.screening_batches, every)
-            cost = (batches + config.finalists * every) * (guard.used - before) / len(ranked)
-            self._share = 1 - min(config.selection, 2 * cost)
-
-    def _select(self) -> bool:
-        """Screen samples on a few batches, and try the best on all. Say whether it did any."""
-        config, guard = self.config, self._guard
-        every = self.supernet.batches("valid")
-        screening, before = min(config.screening_batches, every), guard.used
-        finalists = config.finalists * (screening < every)
-        first = config.candidates * screening / (config.candidates * screening + finalists * every)
-        guard.expect(screening / 3)  # a training step is a pass forward and two backward
-        may_screen = partial(guard.affords, before + first * (1 - before))
-        ranked = self._ranked(self._contestants(config.candidates), may_screen, screening)
-        if finalists and len(ranked) > 1:
-            guard.expect(every / screening)
-            ranked = self._ranked(ranked[:finalists], guard.affords, None) or ranked
-        self._answer = ranked[0] if ranked else self._answer
-        return bool(ranked)
+        return self._stopping.verdict(self.progress, eigenvalue, sampler.strongest())

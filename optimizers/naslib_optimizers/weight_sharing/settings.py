@@ -1,34 +1,73 @@
-"""The parts from which every weight-sharing method is put together."""
+"""The settings of the one loop, which name its parts."""
 
 from __future__ import annotations
 
-from typing import Annotated, Literal, Self
+import pkgutil
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import pydantic
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 import naslib_core as nas
-from naslib_core.benchmark.trainer import SupernetSettings
+from naslib_core.errors import did_you_mean, quoted
+from naslib_optimizers.weight_sharing.parts import Discretization, Part, Regularizer, Sampler
+from naslib_optimizers.weight_sharing.samplers import Softmax
 
-Sampler = Literal["softmax", "gumbel", "dirichlet", "controller", "uniform"]
-Regularizer = Literal["l2", "entropy", "none"]
-Discretization = Literal["argmax", "validation"]
 Order = Annotated[int, Field(ge=1, le=2)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+
+_KINDS = {"sampler": Sampler, "regularizer": Regularizer, "discretization": Discretization}
+_BUILT_IN = {
+    "sampler": {
+        "softmax": "samplers:Softmax",
+        "gumbel": "samplers:Gumbel",
+        "dirichlet": "samplers:Dirichlet",
+        "edge-softmax": "pc_darts:EdgeSoftmax",
+        "controller": "reinforced:Reinforced",
+        "uniform": "samplers:Uniform",
+    },
+    "regularizer": {
+        "l2": "regularizers:L2",
+        "entropy": "regularizers:Entropy",
+        "beta": "beta_darts:BetaDecay",
+        "none": "regularizers:NoPenalty",
+    },
+    "discretization": {
+        "argmax": "parts:Discretization",
+        "validation": "selection:Selection",
+        "perturbation": "darts_pt:Perturbation",
+    },
+}
 
 
 class Settings(nas.Config):
-    """The defaults are first-order DARTS's. See ``docs/weight-sharing.md``."""
+    """The settings of a weight-sharing method. The defaults are first-order DARTS's.
 
-    sampler: Sampler = "softmax"
+    ``docs/weight-sharing.md`` explains each. Where ``WeightSharing.defaults`` has a value for a
+    setting, ``None`` stands for that value.
+    """
+
+    parts: ClassVar[Mapping[str, type[Part]]] = {}
+    """Further samplers, regularisers and discretisations, by the names that settings may use."""
+
+    sampler: str = "softmax"
     order: Order = 1
-    architecture_rate: PositiveFloat = nas.tunable(3e-4, low=1e-4, high=1e-1, log=True)
-    regularizer: Regularizer = "l2"
+    architecture_rate: PositiveFloat | None = nas.tunable(None, low=1e-4, high=1e-1, log=True)
+    architecture_momentum: Share | None = None
+    architecture_epsilon: PositiveFloat = 1e-8
+    controller_samples: Annotated[int, Field(ge=1, le=10_000)] = 1
+    controller_interval: PositiveInt = 1
+    regularizer: str = "l2"
     regularization: NonNegativeFloat = 1e-3
+    warm_up: Share | None = 0.0
+    prune_to: NonNegativeInt | None = 0
+    search_only_ops: bool | None = True
     early_stopping: bool = False
     growth: Annotated[float, Field(gt=1)] = 1.3
 
-    discretization: Discretization = "argmax"
-    selection: Annotated[float, Field(gt=0, lt=1)] = 0.2
+    discretization: str = "argmax"
+    selection: Annotated[float, Field(gt=0, lt=1)] | None = 0.2
     candidates: PositiveInt = 100
     screening_batches: PositiveInt = 10
     finalists: NonNegativeInt = 10
@@ -36,30 +75,70 @@ class Settings(nas.Config):
     epochs: PositiveInt | None = None
     batch_norm: Literal["batch", "running"] = "batch"
     affine: bool = False
-    extra_norms: bool = True
+    extra_norms: bool | None = True
+    partial_channels: PositiveInt = 1
     batch_size: Annotated[int, Field(ge=2, le=1_000_000)] | None = None
     learning_rate: PositiveFloat | None = None
 
+    def _part(self, setting: str) -> Any:
+        """Return the class that ``sampler``, ``regularizer`` or ``discretization`` names."""
+        name, own = getattr(self, setting), {}
+        for base in reversed(type(self).__mro__):
+            for key, part in vars(base).get("parts", {}).items():
+                if not (isinstance(part, type) and issubclass(part, tuple(_KINDS.values()))):
+                    raise ValueError(
+                        f"parts[{key!r}] is {quoted(part)}; "
+                        "give a subclass of Sampler, Regularizer or Discretization"
+                    )
+                if issubclass(part, _KINDS[setting]):
+                    own[key] = part
+        if name in own:
+            return own[name]
+        if name not in _BUILT_IN[setting]:
+            known = [*_BUILT_IN[setting], *own]
+            raise ValueError(
+                f"{setting}={quoted(name)} is unknown{did_you_mean(name, known)} Known: "
+                f"{', '.join(known)}. A method lists further ones in its Config's parts"
+            )
+        return pkgutil.resolve_name(f"{__package__}.{_BUILT_IN[setting][name]}")
+
+    @pydantic.field_validator(*_KINDS, mode="before")
+    @classmethod
+    def _is_a_name(cls, given: object) -> object:
+        # A study knows a method by its class, so it would not notice edits to a part given here.
+        if isinstance(given, type):
+            raise ValueError(_NAME_IT)
+        return given
+
     @pydantic.model_validator(mode="after")
     def _parts_fit(self) -> Self:
-        if self.sampler in ("controller", "uniform"):
+        for setting in _KINDS:
+            if not isinstance(getattr(self, setting), str):  # pydantic does not check defaults
+                raise ValueError(f"{setting}={quoted(getattr(self, setting))}: {_NAME_IT}")
+        sampler, regularizer, discretization = map(self._part, _KINDS)
+        if not issubclass(sampler, Softmax):
             if self.order == 2:
                 raise ValueError(f"sampler={self.sampler} has no gradient to unroll; set order=1")
-            if self.discretization == "argmax":
-                raise ValueError(
-                    f"sampler={self.sampler} has no architecture weights to take the greatest of; "
-                    "set discretization=validation"
-                )
-        if self.early_stopping and (self.sampler, self.discretization) != ("softmax", "argmax"):
-            raise ValueError("early_stopping needs sampler=softmax and discretization=argmax")
+            for needed, setting, remedy in (
+                (discretization.needs_logits, "discretization", "validation"),
+                (regularizer.needs_logits, "regularizer", "none"),
+                (self.prune_to, "prune_to", "0"),
+            ):
+                if needed:
+                    raise ValueError(
+                        f"sampler={self.sampler} has no architecture weights, which "
+                        f"{setting}={getattr(self, setting)} needs; set {setting}={remedy}"
+                    )
+        plain = (sampler, discretization, self.prune_to, self.search_only_ops)
+        if self.early_stopping and plain != (Softmax, Discretization, 0, True):
+            raise ValueError(
+                "early_stopping needs sampler=softmax, discretization=argmax, prune_to=0 "
+                "and search_only_ops=true"
+            )
         return self
 
-    def supernet(self) -> SupernetSettings:
-        """Return the settings that concern the trainer."""
-        return SupernetSettings(
-            batch_norm=self.batch_norm,
-            affine=self.affine,
-            extra_norms=self.extra_norms,
-            batch_size=self.batch_size,
-            learning_rate=self.learning_rate,
-        )
+
+_NAME_IT = (
+    "a part is set by its name; subclass WeightSharing, and in its Config write "
+    "parts = {'mine': TheClass} and set the name 'mine'"
+)

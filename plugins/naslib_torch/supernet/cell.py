@@ -15,6 +15,7 @@ from naslib_core.space import Choice, Gate, Graph, Op, Relaxation
 from naslib_torch.networks.cell import Cell, Slot, join
 from naslib_torch.networks.ops import OpLibrary, Site, Zero, build_op
 from naslib_torch.networks.paths import drop_path, shake_shake
+from naslib_torch.supernet.partial import PartialChannels
 
 Weight: TypeAlias = float | Tensor
 Shares: TypeAlias = Mapping[int, Mapping[int, Weight]]
@@ -62,6 +63,7 @@ def annotated(relaxation: Relaxation) -> Graph:
 class _Place(NamedTuple):
     position: int | None
     modules: tuple[nn.Module, ...]
+    partial: PartialChannels | None
 
 
 class _Branch(NamedTuple):
@@ -84,7 +86,8 @@ class MixedCell(Cell):
 
     A concatenation keeps room for every candidate, and fills that of an absent one with zeros.
     ``modules_at`` holds the options' modules by edge or node. An op's site has the attribute
-    ``node``: where it stands, or leads. ``after`` makes a layer to follow a node.
+    ``node``: where it stands, or leads. ``after`` makes a layer to follow a node. A choice of ops
+    acts on one in ``partial_channels`` of its channels.
     """
 
     def __init__(
@@ -95,6 +98,7 @@ class MixedCell(Cell):
         switch: Switch,
         *,
         after: Callable[[Hashable], nn.Module | None] = lambda node: None,
+        partial_channels: int = 1,
     ) -> None:
         super().__init__()
         inputs, outputs = graph.graph["inputs"], graph.graph["outputs"]
@@ -116,9 +120,14 @@ class MixedCell(Cell):
                 return None, width
             wanted, stride = int(data.get("width", slot.channels)), int(data.get("stride", stride))
             site = Site(width, wanted, stride, slot.style, {**data, "node": node})
+            position = data["op"].position
+            partial = None if position is None else PartialChannels.at(site, partial_channels)
+            if partial is not None:
+                site = partial.site
+                self.ops.append(partial)
             modules = self.modules_at[key] = tuple(build_op(op, site, ops) for op in data["op"].ops)
             self.ops.extend(modules)
-            return _Place(data["op"].position, modules), wanted
+            return _Place(position, modules, partial), wanted
 
         rank = {node: number for number, node in enumerate(graph)}
         ordered = nx.lexicographical_topological_sort(graph, key=rank.__getitem__)
@@ -203,10 +212,13 @@ class MixedCell(Cell):
     def _mixed(self, place: _Place | None, x: Tensor) -> Tensor:
         if place is None:
             return x
-        position, modules = place
+        position, modules, partial = place
         chosen = {0: 1.0} if position is None else self._switch.shares[position]
         passing = [i for i in chosen if type(modules[i]) is not Zero] or list(chosen)[:1]
-        out = join([_scaled(modules[i](x), chosen[i]) for i in passing], "sum")
+        seen = x if partial is None else x[:, : partial.site.channels_in]
+        out = join([_scaled(modules[i](seen), chosen[i]) for i in passing], "sum")
+        if partial is not None:
+            out = partial(out, _scaled(partial.bypass(x), sum(chosen.values(), 0.0)))
         # As in a stand-alone cell, an identity is never dropped.
         return drop_path(out, self.drop_probability) if self.training and out is not x else out
 
@@ -245,6 +257,9 @@ def _gate_weight(gate: Gate, shares: Shares) -> Weight:
 
 def _edge_weight(branch: _Branch, shares: Shares) -> Weight | None:
     """Return what an edge's output is multiplied by, or ``None`` if the edge is absent."""
+    position = branch.place.position if branch.place else None
+    if position is not None and not shares[position]:
+        return None
     weight = _gate_weight(branch.gate, shares)
     for rival in branch.rivals:
         weight = weight * (1 - _gate_weight(rival, shares))

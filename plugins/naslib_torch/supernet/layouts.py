@@ -9,6 +9,7 @@ from functools import partial
 from torch import Tensor, nn
 
 from naslib_core.benchmark.trainer import SupernetSettings
+from naslib_core.errors import InputError
 from naslib_core.space import Graph, Op, Relaxation
 from naslib_torch.networks.cell import Cell, Slot
 from naslib_torch.networks.chains import MOBILE_OPS, MobileChain
@@ -42,7 +43,11 @@ class _Filler:
 
     def plain(self, slot: Slot, ops: OpLibrary | None = None) -> Cell:
         graph = self.family.cell_graph(self.graph, slot)
-        return MixedCell(graph, slot, ops or self.family.ops, self.switch)
+        return self._mixed(graph, slot, ops or self.family.ops)
+
+    def _mixed(self, graph: Graph, slot: Slot, ops: OpLibrary) -> Cell:
+        share = self.settings.partial_channels
+        return MixedCell(graph, slot, ops, self.switch, partial_channels=share)
 
     def mobile(self, slot: Slot) -> Cell:
         return self.plain(slot, {**self.family.ops, **MOBILE_OPS})
@@ -68,11 +73,13 @@ class _Filler:
             graph.remove_edge(first, last)
         for _, _, edge in graph.out_edges(first, data=True):
             edge["op"] = project
-        return MixedCell(graph, slot, self._normed_pools(), self.switch)
+        return self._mixed(graph, slot, self._normed_pools())
 
     def recurrent(self, slot: Slot) -> Cell:
         """Share one matrix among the edges and activations of a state, as DARTS does."""
         assert isinstance(slot, RecurrentSlot)
+        if self.settings.partial_channels > 1:
+            raise InputError("a recurrent cell has no partial channels; set partial_channels=1")
         projections: dict[Hashable, _Projection] = {}
 
         def update(activation: Callable[[], nn.Module], site: Site) -> nn.Module:

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from naslib_core.benchmark.trainer import Curvature, Gradients, Lookahead, Subnet, SupernetSettings
 from naslib_core.errors import InputError, quoted
-from naslib_core.space import Architecture, Relaxation
+from naslib_core.space import Relaxation
 from naslib_core.typing import Floats
 from naslib_torch.recipe import Recipe
 from naslib_torch.seeding import seeded
@@ -45,6 +45,7 @@ class SharedWeights:
         changes = {name: value for name, value in own.items() if value is not None}
         floor = min(blueprint.pipeline.min_learning_rate, settings.learning_rate or math.inf)
         self._pipeline = blueprint.pipeline.replace(**changes, min_learning_rate=floor)
+        self._first_rate = self._pipeline.learning_rate
         self._feed = recipe.feed(self._pipeline)
         self._splits = {"train": recipe.data.train, "valid": recipe.data.valid}
         self._account, self._key, self._device = account, key, recipe.device
@@ -54,6 +55,9 @@ class SharedWeights:
         self.relaxation = Relaxation(blueprint.space)
         choices = enumerate(self.relaxation.space.choices)
         self._settled = {position: {0: 1.0} for position, c in choices if len(c.values) == 1}
+        self._optional = np.zeros(self.relaxation.width, dtype=bool)
+        for group in self.relaxation.edge_groups:
+            self._optional[[i for edge in group.edges for i in edge.entries]] = True
         count = len(recipe.data.valid)
         with seeded(*key):
             network = build_supernet(blueprint, self.relaxation, self._switch, settings)
@@ -86,7 +90,8 @@ class SharedWeights:
                 raise InputError(f"{quoted(subnet)} is no path of {relaxation.space.name!r}")
             self._switch.shares = {position: {i: 1.0} for position, i in enumerate(subnet)}
             return
-        if np.shape(subnet) != (relaxation.width,) or not relaxation.maxima(abs(subnet)).all():
+        fits = np.shape(subnet) == (relaxation.width,)
+        if not (fits and relaxation.maxima(np.abs(subnet))[~self._optional].all()):
             raise InputError(
                 f"a mixture of {relaxation.space.name!r} is {relaxation.width} numbers, with one "
                 f"that is not 0 for each choice, and {quoted(subnet)} is not; see Relaxation"
@@ -123,6 +128,13 @@ class SharedWeights:
             if math.isfinite(value):  # one path that overflows must not ruin all the others
                 self._descent.step(loss, self._rate(batch, progress))
             return value
+
+    def fine_tune(self, factor: float) -> None:
+        if not 0 < factor < math.inf:
+            raise InputError(f"factor={quoted(factor)} must be a number above 0")
+        constant = {"annealing": "constant", "min_learning_rate": 0}
+        self._pipeline = self._pipeline.replace(learning_rate=factor * self._first_rate, **constant)
+        self._descent = Descent(self._weights, self._pipeline)
 
     def gradients(
         self,
@@ -163,7 +175,7 @@ class SharedWeights:
         return Curvature(_array(gradient), times)
 
     def validate(
-        self, architecture: Architecture, *, batches: int | None = None, start: int = 0
+        self, architecture: Subnet, *, batches: int | None = None, start: int = 0
     ) -> float:
         rows, every = self._order, self.batches("valid")
         with self._account.working():

@@ -21,6 +21,7 @@ from naslib_torch.seeding import seeded
 from naslib_torch.stopwatch import Stopwatch
 
 _FEWEST, _MOST = 12, 30
+_MOST_SHUFFLED = 10_000
 
 _known: weakref.WeakKeyDictionary[Recipe, float] = weakref.WeakKeyDictionary()
 
@@ -103,6 +104,12 @@ def _typical(space: Space) -> list[Architecture]:
         return [space.sample(rng) for _ in range(_MOST)]
     period = math.lcm(*sizes)
     count = min(period * math.ceil(_FEWEST / period), _MOST)
-    columns = [rng.permutation(np.resize(rng.permutation(size), count)).tolist() for size in sizes]
+
+    def column(size: int) -> Any:
+        if size > _MOST_SHUFFLED:  # a range is spanned evenly, without listing it
+            return (2 * np.arange(count) + 1) * size // (2 * count)
+        return np.resize(rng.permutation(size), count)
+
+    columns = [rng.permutation(column(size)).tolist() for size in sizes]
     rows = zip(*columns, strict=True)
     return [row if space.is_valid(row) else space.sample(rng) for row in rows]
