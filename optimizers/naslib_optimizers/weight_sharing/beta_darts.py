@@ -24,7 +24,8 @@ class BetaDarts(WeightSharing):
     """Beta-DARTS (Ye et al., CVPR 2022): first-order DARTS with Beta-Decay regularisation.
 
     The strength rises from 0 to 50, as in the authors' code for NAS-Bench-201, and does so on every
-    space. It rises with each step, not with each epoch.
+    space. It rises with each step, not with each epoch. The authors take 39,000 steps. In a search
+    of a few hundred, a penalty of this strength can hide the loss from Adam.
     """
 
     revision = 1
