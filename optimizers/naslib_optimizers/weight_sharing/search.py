@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 import naslib_core as nas
 from naslib_core.benchmark.trainer import Subnet, SupernetSettings, Trainer
+from naslib_core.errors import InputError
 from naslib_core.typing import Floats
 from naslib_optimizers.budget_guard import BudgetGuard
 from naslib_optimizers.weight_sharing.derivatives import dominant_eigenvalue, hessian
@@ -35,6 +36,14 @@ class WeightSharing(nas.Optimizer):
     Config: type[Settings] = Settings  # type: ignore[misc]
 
     needs = ("supernet", "trainer")
+
+    _parts: ClassVar[tuple[object, ...]] = ()
+
+    def __init_subclass__(cls) -> None:
+        if not (isinstance(cls.Config, type) and issubclass(cls.Config, Settings)):
+            raise InputError(f"the Config of {cls.__name__} must be a subclass of Settings")
+        # A study identifies a method by the code that its class names, and parts are such code.
+        cls._parts = cls.Config._listed()
 
     @classmethod
     def needs_with(cls, config: Any) -> Collection[str]:

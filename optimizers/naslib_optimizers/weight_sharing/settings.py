@@ -80,18 +80,23 @@ class Settings(nas.Config):
     batch_size: Annotated[int, Field(ge=2, le=1_000_000)] | None = None
     learning_rate: PositiveFloat | None = None
 
+    @classmethod
+    def _listed(cls) -> tuple[tuple[str, Any], ...]:
+        """Return the items of ``parts``, those of the base classes first."""
+        lists = (vars(base).get("parts", {}) for base in reversed(cls.__mro__))
+        return tuple(item for parts in lists for item in parts.items())
+
     def _part(self, setting: str) -> Any:
         """Return the class that ``sampler``, ``regularizer`` or ``discretization`` names."""
         name, own = getattr(self, setting), {}
-        for base in reversed(type(self).__mro__):
-            for key, part in vars(base).get("parts", {}).items():
-                if not (isinstance(part, type) and issubclass(part, tuple(_KINDS.values()))):
-                    raise ValueError(
-                        f"parts[{key!r}] is {quoted(part)}; "
-                        "give a subclass of Sampler, Regularizer or Discretization"
-                    )
-                if issubclass(part, _KINDS[setting]):
-                    own[key] = part
+        for key, part in self._listed():
+            if not (isinstance(part, type) and issubclass(part, tuple(_KINDS.values()))):
+                raise ValueError(
+                    f"parts[{key!r}] is {quoted(part)}; "
+                    "give a subclass of Sampler, Regularizer or Discretization"
+                )
+            if issubclass(part, _KINDS[setting]):
+                own[key] = part
         if name in own:
             return own[name]
         if name not in _BUILT_IN[setting]:
