@@ -54,7 +54,15 @@ class Release(DataSource):
         return f"found in {usual}" if usual is not None and usual.is_dir() else None
 
     def import_path(self, path: Path, *, progress: bool = True) -> list[Path]:
-        arrays = self.read(path)
+        return self.store(self.read(path))
+
+    @property
+    def remedy(self) -> str:
+        """How to install the data."""
+        return f"{self.by_hand} Then run: naslib data import {self.name} PATH"
+
+    def store(self, arrays: Arrays) -> list[Path]:
+        """Write the arrays into the cache, and return the file."""
         if departure := self.departure(arrays):
             warnings.warn(departure, stacklevel=2)
         self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -74,7 +82,7 @@ class Release(DataSource):
     def read(self, path: Path) -> Arrays:
         """Return the arrays in a folder or an archive of official files."""
         if not path.exists():
-            raise InputError(f"there is nothing at {path}. {self.by_hand}")
+            raise InputError(f"there is nothing at {path}. {self.remedy}")
         try:
             found = _files(path, {name for layout in self.layouts for name in layout})
             layout = max(self.layouts, key=lambda names: len(found.keys() & names) / len(names))
@@ -86,7 +94,7 @@ class Release(DataSource):
             if not isinstance(error, InputError):
                 reason = f"a file is damaged, or not in its official form ({reason})"
             raise InputError(
-                f"cannot read {self.name} from {path}: {reason}. {self.by_hand}"
+                f"cannot read {self.name} from {path}: {reason}. {self.remedy}"
             ) from error
 
     def arrays(self) -> Arrays:
@@ -95,16 +103,13 @@ class Release(DataSource):
             if self.usual_folder is not None and self.usual_folder.is_dir():
                 return self.read(self.usual_folder)
             raise MissingDataError(
-                f"the data set {self.name} is not on this machine. {self.by_hand} "
-                f"Then run: naslib data import {self.name} PATH"
+                f"the data set {self.name} is not on this machine. {self.remedy}"
             )
         try:
             with np.load(self.path) as stored:
                 return dict(stored)
         except _DAMAGE as error:
-            raise InputError(
-                f"{self.path} is damaged; run again: naslib data import {self.name} PATH"
-            ) from error
+            raise InputError(f"{self.path} is damaged. {self.remedy}") from error
 
 
 def _files(path: Path, wanted: Collection[str]) -> dict[str, bytes]:
