@@ -7,14 +7,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from naslib_core import Card, fingerprint_of, get_space
 from naslib_core.errors import InputError, quoted
-from naslib_core.space import Architecture, GraphSpace, Space
+from naslib_core.space import Architecture, GraphSpace, Space, as_space
 from naslib_spaces.minibench import MiniBench
+from naslib_torch.choices import require_applied, require_known
 from naslib_torch.data import official
 from naslib_torch.data.mnist1d import mnist1d
-from naslib_torch.data.own import regression_file
+from naslib_torch.data.own import from_archive
 from naslib_torch.data.splits import DataSet, Task
+from naslib_torch.data.targets import Kind
+from naslib_torch.identity import is_built_in, wiring
 from naslib_torch.live import LiveBenchmark
 from naslib_torch.networks.darts import DartsCells
 from naslib_torch.networks.dense import DenseCells
@@ -29,7 +34,7 @@ _OWN = Pipeline(name="default", learning_rate=0.05, nesterov=True, l2=5e-4)
 
 
 def live_benchmark(
-    space: str | Space,
+    space: str | Space | Mapping[str, Any],
     data: DataSet,
     *,
     name: str | None = None,
@@ -42,15 +47,29 @@ def live_benchmark(
 ) -> LiveBenchmark:
     """Return the benchmark that trains a space's architectures on a data set.
 
-    A built-in space brings its own networks and pipelines. ``pipeline`` replaces those pipelines,
-    and ``settings`` change them. ``ops`` adds to the op library; raise ``version`` when their code
-    changes, since the fingerprint cannot see it.
+    A choice on the graph as a whole, such as those of ``GraphSpace.from_choices``, decides the
+    pipeline's setting of that name. A choice that nothing reads is refused.
+
+    Args:
+        space: A space, its name or a dict of settings. A built-in one brings its own networks and
+            pipelines.
+        data: From ``from_tensors`` or ``from_text``.
+        name: The name in reports.
+        pipeline: Replaces the space's pipelines.
+        family: The skeleton around the cells. By default it follows the graph and the data.
+        ops: Further ops by name, each a function from a ``Site`` to a module.
+        version: Raise it when the code of your ops changes, since the fingerprint cannot see that.
+        device: Where to train, as torch names it.
+        **settings: Changes to the pipelines, such as ``epochs=5``.
+
+    Returns:
+        A benchmark for ``compare``, which can also ``train_and_save`` an architecture.
     """
     if not isinstance(data, DataSet):
         raise InputError(f"{quoted(data)} is no data set; make one with from_tensors or from_text")
-    space = get_space(space) if isinstance(space, str) else space
+    space = _space(space)
     preset = _preset(space, data.search.task, pipeline, family, ops).replace(settings)
-    return LiveBenchmark(
+    benchmark = LiveBenchmark(
         name or f"{space.name}/{data.name}",
         space,
         preset.family,
@@ -58,12 +77,21 @@ def live_benchmark(
         preset.search,
         final=preset.final,
         device=device,
-        version=fingerprint_of(str(version), _wiring(space)),
+        version=fingerprint_of(str(version), wiring(space)),
     )
+    if not _is_published(space, family):
+        blueprint = Blueprint(space, preset.family, data.search.task, preset.search[0])
+        require_applied(blueprint, settings, as_bytes=data.search.train.inputs.dtype == torch.uint8)
+    return benchmark
+
+
+def _is_published(space: Space, family: Family | None) -> bool:
+    """Say whether these are a built-in space's own networks, which read all of its choices."""
+    return family is None and space.name in PRESETS and is_built_in(space)
 
 
 def build_network(
-    space: str | Space,
+    space: str | Space | Mapping[str, Any],
     architecture: str | Architecture,
     task: Task,
     *,
@@ -74,13 +102,17 @@ def build_network(
     **settings: Any,
 ) -> Network:
     """Return an architecture's untrained network, by default at the final pipeline's size."""
-    space = get_space(space) if isinstance(space, str) else space
+    space = _space(space)
     if isinstance(architecture, str):
         architecture = space.parse(architecture)
     elif not space.is_valid(architecture):
         raise InputError(f"{quoted(architecture)} is not an architecture of {space.name!r}")
     preset = _preset(space, task, pipeline, family, ops).replace(settings)
-    return Blueprint(space, preset.family, task, preset.final).network(architecture, seed=seed)
+    blueprint = Blueprint(space, preset.family, task, preset.final)
+    network = blueprint.network(architecture, seed=seed)
+    if not _is_published(space, family):
+        require_known(blueprint, space.graph(architecture), settings)
+    return network
 
 
 def _preset(
@@ -90,7 +122,9 @@ def _preset(
     family: Family | None,
     ops: OpLibrary | None,
 ) -> Preset:
-    preset = PRESETS.get(space.name) or Preset(family or _plain_family(space, task), (_OWN,), _OWN)
+    # Unlike cross-entropy, a squared error has no bound on its gradient, and wide networks diverge.
+    own = _OWN.replace(clip=1) if task.kind == "regression" else _OWN
+    preset = PRESETS.get(space.name) or Preset(family or _plain_family(space, task), (own,), own)
     family = family or preset.family
     family = replace(family, ops={**family.ops, **(ops or {})})
     if pipeline is None:
@@ -107,11 +141,8 @@ def _plain_family(space: Space, task: Task) -> Family:
     return DartsCells() if paired else StackedCells()
 
 
-def _wiring(space: Space) -> list[str]:
-    whole = space.unrestricted
-    if not isinstance(whole, GraphSpace):
-        return []
-    return list(map(str, [*whole.template.nodes(data=True), *whole.template.edges(data=True)]))
+def _space(space: str | Space | Mapping[str, Any]) -> Space:
+    return get_space(space) if isinstance(space, str) else as_space(space)
 
 
 def _data(space: str, data_set: str) -> DataSet:
@@ -166,8 +197,10 @@ def open_builtin(
     )
 
 
-def open_nas_hpo(*, data: str | None = None, device: str = "cpu", **settings: Any) -> LiveBenchmark:
-    """Open NAS-HPO-Bench's pipeline on the regression data in a NumPy archive."""
+def open_nas_hpo(
+    *, data: str | None = None, task: Kind | None = None, device: str = "cpu", **settings: Any
+) -> LiveBenchmark:
+    """Open NAS-HPO-Bench's pipeline on the data in a NumPy archive."""
     if data is None:
         raise InputError(
             "nas-hpo/live trains on your data: write nas-hpo/live:data=FILE.npz, "
@@ -178,7 +211,7 @@ def open_nas_hpo(*, data: str | None = None, device: str = "cpu", **settings: An
         "nas-hpo/live",
         get_space("nas-hpo"),
         preset.family,
-        regression_file(Path(data).expanduser()),
+        from_archive(Path(data).expanduser(), task),
         preset.search,
         final=preset.final,
         device=device,

@@ -16,7 +16,8 @@ from tqdm import tqdm
 from naslib_core import Benchmark, Card, Outcome, Query, Schedule, Score, fingerprint_of
 from naslib_core.benchmark.trainer import TrainerFactory
 from naslib_core.errors import InputError, quoted
-from naslib_core.space import Architecture, Space
+from naslib_core.space import Architecture, Space, signature_of
+from naslib_torch import identity
 from naslib_torch.data.splits import DataSet
 from naslib_torch.networks.family import Family
 from naslib_torch.pipeline import Pipeline
@@ -92,10 +93,27 @@ class LiveBenchmark(Benchmark):
 
     @cached_property
     def fingerprint(self) -> str:  # type: ignore[override]
-        choices = [[c.name, list(map(str, c.values))] for c in self.space.choices]
+        choices = signature_of(self.space)
         pipelines = [pipeline.fingerprint for pipeline in (*self.pipelines.values(), self.final)]
         networks = repr(self.family) + self._version
-        return fingerprint_of(self.space.name, choices, networks, self._data.fingerprint, pipelines)
+        blueprint = Blueprint(self.space, self.family, self.task, self.final)
+        # Each of these is absent where it does not apply, so that it renames no stored result.
+        further = identity.restrictions(self.space) + identity.decided_settings(blueprint)
+        data = self._data.fingerprint
+        return fingerprint_of(
+            self.space.name, choices, networks, data, pipelines, *further, *self._samples()
+        )
+
+    def _samples(self) -> list[str]:
+        """Return a mark if any training or validation draws a sample of its split."""
+        data, final = self._data.search, self.final
+        limits = [(final.train_examples, len(data.train) + len(data.valid))]
+        limits *= final.trains_on_validation
+        for pipeline in (*self.pipelines.values(), final):
+            limits += [(pipeline.train_examples, len(data.train))]
+            limits += [(pipeline.valid_examples, len(data.valid))]
+        cut = any(limit is not None and limit < size for limit, size in limits)
+        return ["sampled"] if cut and data.maybe_sorted else []
 
     @property
     def final_fidelity(self) -> int:
@@ -185,7 +203,7 @@ class LiveBenchmark(Benchmark):
         recipe = self._recipe(self.final)
         if self.final.trains_on_validation:
             both = self._data.search.train + self._data.search.valid
-            train = both.first(self.final.train_examples)
+            train = recipe.data.some(both, self.final.train_examples)
             recipe = replace(recipe, data=replace(recipe.data, train=train))
         training = recipe.training(self.representative(architecture), seed)
         watch = Stopwatch(self.device)

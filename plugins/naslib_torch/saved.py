@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import json
 import os
+from collections.abc import Mapping
 from dataclasses import asdict, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import torch
 from torch import Tensor, nn
@@ -13,33 +15,81 @@ from torch import Tensor, nn
 from naslib_core import get_space
 from naslib_core.data import replacing
 from naslib_core.errors import InputError
-from naslib_core.space import Architecture, Space
-from naslib_torch.data.splits import Task
+from naslib_core.space import Architecture, Space, as_space
+from naslib_torch.data.splits import Task, channels_first, precision
 from naslib_torch.networks.dense import DenseCells
 from naslib_torch.networks.family import Family
 from naslib_torch.networks.ops import OpLibrary
 from naslib_torch.pipeline import LanguagePipeline, Pipeline
 from naslib_torch.presets import PRESETS
-from naslib_torch.recipe import Blueprint
+from naslib_torch.recipe import Blueprint, with_layers
+from naslib_torch.seeding import seeded
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 EXPORTED = ".pt2"
 
 
 class Model(nn.Module):
-    """A network behind its data set's normalisation, so that it takes examples as they are stored.
+    """A network with all that was done to its data, so that it takes examples as they were given.
 
-    Byte images may also come as floating-point numbers from 0 to 1.
+    Byte images may also come as floating-point numbers from 0 to 1. A classifier returns logits in
+    the order of ``task.classes``, and a regression its predictions in the targets' own unit.
     """
+
+    mean: Tensor | None
+    deviation: Tensor
+    target_mean: Tensor | None
+    target_deviation: Tensor
 
     def __init__(self, network: nn.Module, task: Task) -> None:
         super().__init__()
         self.network = network
         self.task = task
+        # Only numbers that were not bytes or fractions can have been kept in double precision.
+        exact = precision(task.mean, task.deviation) if task.byte_inputs is False else torch.float32
+        for name in ("mean", "deviation"):
+            self._keep(name, exact, (-1, *[1] * task.dims))
+            self._keep(f"target_{name}", precision(task.target_mean, task.target_deviation), (-1,))
+
+    def _keep(self, name: str, dtype: torch.dtype, shape: tuple[int, ...]) -> None:
+        """Hold a statistic as a buffer, which follows even an exported model to another device."""
+        values = getattr(self.task, name)
+        tensor = torch.tensor(values, dtype=dtype).view(shape) if values else None
+        self.register_buffer(name, tensor, persistent=False)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        outputs: Tensor = self.network(self.task.normalised(inputs))
-        return outputs
+        if self.task.kind != "language":
+            inputs = self._prepared(inputs)
+        outputs: Tensor = self.network(inputs)
+        if self.target_mean is None:
+            return outputs
+        return outputs * self.target_deviation + self.target_mean
+
+    def _prepared(self, given: Tensor) -> Tensor:
+        task, weights = self.task, next(self.network.parameters())
+        ready = given.shape[1:] == task.shape != _given_shape(task)
+        inputs = given if ready else channels_first(given, task.layout)
+        if task.layout != "channels-first" and inputs.shape[1] != task.shape[0]:
+            raise InputError(
+                f"this model takes a batch of examples like {_given_shape(task)}, "
+                f"not one of shape {tuple(given.shape)}"
+            )
+        inputs = inputs.type_as(weights if self.mean is None else self.mean)
+        if task.byte_inputs is not False:
+            # An exported program keeps no branch on a type, so the type is told by arithmetic:
+            # only integers lose a half, and only bytes wrap round below zero.
+            half, one = given.new_full((), 0.5), given.new_ones(())
+            whole = half == 0 if task.byte_inputs else one * -1 > 0
+            inputs = torch.where(whole, inputs / 255, inputs)
+        if self.mean is not None:
+            inputs = (inputs - self.mean) / self.deviation
+        return inputs.type_as(weights)
+
+
+def _given_shape(task: Task) -> tuple[int, ...]:
+    channels, *rest = task.shape
+    shapes = {"channels-last": (*rest, channels), "no-channels": tuple(rest)}
+    return shapes.get(task.layout, task.shape)
 
 
 def check_target(path: Path, task: Task) -> None:
@@ -62,13 +112,10 @@ def save_model(
     network, family = network.cpu().eval(), blueprint.family
     with replacing(path) as scratch, scratch.open("wb") as sink:
         if path.suffix == EXPORTED:
-            model, example = Model(network, blueprint.task).eval(), blueprint.task.blank(2)
-            any_batch = ({0: torch.export.Dim("batch", max=2**16 - 1)},)
-            torch.export.save(
-                torch.export.export(model, (example,), dynamic_shapes=any_batch), sink
-            )
+            _export(Model(network, blueprint.task).eval(), sink)
             return
         weights = network.state_dict()
+        pipeline = blueprint.pipeline_of(blueprint.space.graph(architecture))
         content = {
             "naslib_model": FORMAT_VERSION,
             "space": blueprint.space.name,
@@ -76,16 +123,30 @@ def save_model(
             "family": type(family).__name__,
             "skeleton": {f.name: getattr(family, f.name) for f in fields(family) if f.repr},
             "task": asdict(blueprint.task),
-            "pipeline": blueprint.pipeline.replace(auxiliary=0).model_dump(),
+            "pipeline": pipeline.replace(auxiliary=0).model_dump(),
             "state_dict": {k: v for k, v in weights.items() if not k.startswith("auxiliary.")},
         }
         torch.save(content, sink)
 
 
+def _export(model: Model, sink: IO[bytes]) -> None:
+    example = torch.zeros(2, *_given_shape(model.task))
+    any_batch = ({0: torch.export.Dim("batch", max=2**16 - 1)},)
+    program = torch.export.export(model, (example,), dynamic_shapes=any_batch)
+    # Each conversion is recorded with the example's device, and with a check of it and of the type.
+    for node in list(program.graph.nodes):
+        if str(node.target).startswith("aten._assert_tensor_metadata"):
+            program.graph.erase_node(node)
+        elif str(node.target) == "aten.to.dtype_layout":
+            node.update_kwarg("device", None)
+    program.graph_module.recompile()
+    torch.export.save(program, sink, extra_files={"classes.json": json.dumps(model.task.classes)})
+
+
 def load_model(
     path: str | os.PathLike[str],
     *,
-    space: Space | None = None,
+    space: Space | Mapping[str, Any] | None = None,
     family: Family | None = None,
     ops: OpLibrary | None = None,
 ) -> Model:
@@ -94,6 +155,7 @@ def load_model(
     Give again the ``space``, ``family`` or ``ops`` that were your own. No code in the file runs.
     """
     content = _content(Path(path))
+    space = None if space is None else as_space(space)
     try:
         space = space or get_space(content["space"])
     except InputError as error:
@@ -111,7 +173,11 @@ def load_model(
     family = replace(family, ops={**family.ops, **(ops or {})})
     task = Task(**content["task"])
     pipeline = (LanguagePipeline if family.recurrent else Pipeline)(**content["pipeline"])
-    network = Blueprint(space, family, task, pipeline).network(space.parse(content["architecture"]))
+    graph = space.graph(space.parse(content["architecture"]))
+    if content["naslib_model"] > 1:  # in format 1, a space of only settings had no layer
+        graph = with_layers(graph, space, family)
+    with seeded(0):
+        network = family.network(graph, task, pipeline)
     try:
         network.load_state_dict(content["state_dict"])
     except RuntimeError as error:

@@ -13,12 +13,10 @@ import scipy.io
 import torch
 
 import naslib_core as nas
-import naslib_torch as nt
 from naslib_core.registry import catalog
 from naslib_torch.data import images, official
 from naslib_torch.data.ptb import Ptb
 from naslib_torch.data.splits import Examples
-from toy_training import labelled
 
 pytestmark = pytest.mark.filterwarnings("ignore:This is not the whole official")
 
@@ -216,38 +214,3 @@ def test_the_real_fashion_mnist_of_debian():
     assert data.search.train.targets[:5].tolist() == [9, 0, 0, 3, 0]
     normalised = data.search.task.normalised(data.search.train.inputs[:5000])
     assert (normalised.mean(), normalised.std()) == pytest.approx((0, 1), abs=0.02)
-
-
-def test_tensors_and_datasets_give_the_same_data_standardised_by_the_training_split():
-    splits = [labelled(count, seed=count) for count in (30, 10, 12)]
-    data = nt.from_tensors(*splits)
-    sets = (torch.utils.data.TensorDataset(*map(torch.from_numpy, split)) for split in splits)
-    assert nt.from_tensors(*sets).fingerprint == data.fingerprint
-    normalised = data.search.task.normalised(data.search.train.inputs)
-    assert normalised.mean((0, 2, 3)).tolist() == pytest.approx([0] * 3, abs=1e-5)
-    assert normalised.std((0, 2, 3)).tolist() == pytest.approx([1] * 3, abs=1e-5)
-
-
-def test_slices_of_one_tensor_are_copied_so_that_training_data_hide_no_test_data():
-    x, y = torch.randn(12, 3), torch.randn(12)
-    data = nt.from_tensors(*((x[i : i + 4], y[i : i + 4]) for i in (0, 4, 8)))
-    assert data.search.task.kind == "regression"
-    assert data.search.train.inputs.untyped_storage().nbytes() == 4 * 3 * 4
-
-
-@pytest.mark.parametrize(
-    ("valid", "message"),
-    [
-        ("folder", "must be a pair"),
-        ((np.ones((4, 3)), ["a"] * 4), "must be a pair"),
-        ((np.ones((4, 3)), [0] * 5), "a row each"),
-        ((np.ones((4, 2)), [0] * 4), "make them alike"),
-        ((np.ones((4, 3)), [0.5] * 4), "make them alike"),
-        ((np.ones((4, 3)), [-1] * 4), "from 0"),
-        ((np.full((4, 3), np.nan), [0] * 4), "NaN"),
-    ],
-)
-def test_bad_tensors_are_refused(valid, message):
-    good = np.ones((4, 3)), [0, 1, 0, 1]
-    with pytest.raises(nas.InputError, match=message):
-        nt.from_tensors(good, valid, good)

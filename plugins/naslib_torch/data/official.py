@@ -23,7 +23,12 @@ def _whole(name: str) -> DataSet:
         for split in ("train", "test")
     )
     task = Task(
-        "classification", source.shape, source.classes, mean=source.mean, deviation=source.deviation
+        "classification",
+        source.shape,
+        source.classes,
+        mean=source.mean,
+        deviation=source.deviation,
+        byte_inputs=True,
     )
     notes = tuple(filter(None, [source.departure(arrays)]))
     return DataSet(name, SearchData(task, train, train.take(slice(0))), test, notes)

@@ -2,25 +2,57 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from naslib_core import fingerprint_of
 from naslib_core.errors import InputError
 
+Layout = Literal["channels-first", "channels-last", "no-channels"]
+
+
+def channels_first(batch: Tensor, layout: Layout) -> Tensor:
+    """Return a view of a batch in which the channels follow the examples."""
+    if layout == "no-channels":
+        return batch.unsqueeze(1)
+    return batch.movedim(-1, 1) if layout == "channels-last" else batch
+
+
+def precision(mean: Sequence[float], deviation: Sequence[float]) -> torch.dtype:
+    """Return single precision, unless it would blur values with these statistics."""
+    pairs = zip(mean, deviation, strict=True)
+    fits = all(abs(centre) < 1e4 * spread and 1e-30 < spread < 1e30 for centre, spread in pairs)
+    return torch.float32 if fits else torch.float64
+
 
 @dataclass(frozen=True)
 class Task:
     """What a network must map to what.
 
-    ``shape`` is one example's: (channels, height, width), (channels, length), (features,), or ()
-    for a token. ``outputs`` counts classes, targets or words. A network gets
-    ``(x - mean) / deviation`` by channel, where bytes are first divided by 255. ``words`` says
-    what each token stands for.
+    Args:
+        kind: ``"classification"``, ``"regression"`` or ``"language"``.
+        shape: One example's: (channels, height, width), (channels, length), (features,), or ()
+            for a token.
+        outputs: The number of classes, targets or words.
+        mean: A network gets ``(x - mean) / deviation`` by channel. Bytes are first divided by 255.
+        deviation: See ``mean``.
+        words: What each token stands for.
+        classes: The label that each output stands for, where the data came with labels.
+        target_mean: A regression's network learns ``(y - target_mean) / target_deviation``.
+        target_deviation: See ``target_mean``.
+        standard_targets: Whether the stored targets, and so the errors, are on that scale already.
+        layout: Where the channels were in the examples as given, and are for a saved model.
+        byte_inputs: Whether the examples were bytes. A saved model then divides any integers by
+            255, and otherwise none. With ``None`` it divides just bytes.
+
+    Example:
+        ``Task("classification", (3, 32, 32), 10)`` is CIFAR-10's, for ``build_network``.
     """
 
     kind: Literal["classification", "regression", "language"]
@@ -30,6 +62,12 @@ class Task:
     mean: tuple[float, ...] = ()
     deviation: tuple[float, ...] = ()
     words: tuple[str, ...] = field(default=(), repr=False)
+    classes: tuple[Any, ...] = field(default=(), repr=False)
+    target_mean: tuple[float, ...] = ()
+    target_deviation: tuple[float, ...] = ()
+    standard_targets: bool = False
+    layout: Layout = "channels-first"
+    byte_inputs: bool | None = None
 
     @property
     def dims(self) -> int:
@@ -58,7 +96,28 @@ class Task:
             return inputs
         mean, deviation = inputs.new_tensor(self.mean), inputs.new_tensor(self.deviation)
         by_channel = (-1, *[1] * self.dims)
-        return (inputs - mean.view(by_channel)) / deviation.view(by_channel)
+        return ((inputs - mean.view(by_channel)) / deviation.view(by_channel)).float()
+
+    @property
+    def _target_scale(self) -> tuple[tuple[float, ...], ...]:
+        """The mean and deviation that lie between stored targets and a network's outputs."""
+        idle = self.standard_targets or not self.target_mean
+        return () if idle else (self.target_mean, self.target_deviation)
+
+    def standardised(self, targets: Tensor) -> Tensor:
+        """Return a batch of stored targets as a network learns them."""
+        if not self._target_scale:
+            return targets
+        mean, deviation = map(targets.new_tensor, self._target_scale)
+        return ((targets - mean) / deviation).float()
+
+    def squared_error(self, outputs: Tensor, targets: Tensor) -> float:
+        """Return the mean squared error of a network's outputs, in the stored targets' unit."""
+        if self._target_scale:
+            outputs, targets = outputs.double(), targets.double()
+            mean, deviation = map(outputs.new_tensor, self._target_scale)
+            outputs = outputs * deviation + mean
+        return float(torch.nn.functional.mse_loss(outputs, targets))
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,10 +134,6 @@ class Examples:
         """Return a copy of these rows. A view would keep the other rows within reach."""
         return Examples(self.inputs[rows].clone(), self.targets[rows].clone())
 
-    def first(self, count: int | None) -> Examples:
-        """Return at most ``count`` examples."""
-        return self if count is None or count >= len(self) else self.take(slice(count))
-
     def __add__(self, other: Examples) -> Examples:
         inputs = torch.cat([self.inputs, other.inputs])
         return Examples(inputs, torch.cat([self.targets, other.targets]))
@@ -90,15 +145,36 @@ class Examples:
 
 @dataclass(frozen=True, eq=False)
 class SearchData:
-    """Training and validation examples. Nothing leads from here to a test example."""
+    """Training and validation examples. Nothing leads from here to a test example.
+
+    ``maybe_sorted`` says that the first examples of a split need not be typical of it.
+    """
 
     task: Task
     train: Examples
     valid: Examples
+    maybe_sorted: bool = False
 
     def limited(self, train: int | None, valid: int | None) -> SearchData:
-        """Return the first so many examples of each split."""
-        return replace(self, train=self.train.first(train), valid=self.valid.first(valid))
+        """Return at most so many examples of each split."""
+        return replace(self, train=self.some(self.train, train), valid=self.some(self.valid, valid))
+
+    def some(self, examples: Examples, count: int | None) -> Examples:
+        """Return at most ``count`` examples: the first or, if they may be sorted, a fixed sample.
+
+        The sample has each class in its share, and contains every smaller sample.
+        """
+        if count is None or count >= len(examples):
+            return examples
+        if not self.maybe_sorted:
+            return examples.take(slice(count))
+        rows = np.random.default_rng(0).permutation(len(examples))
+        if self.task.kind == "classification":
+            labels = examples.targets.numpy()[rows]
+            by_class, sizes = labels.argsort(kind="stable"), np.bincount(labels)
+            place_in_class = by_class.argsort() - (sizes.cumsum() - sizes)[labels]
+            rows = rows[(place_in_class / sizes[labels]).argsort(kind="stable")]
+        return examples.take(torch.from_numpy(rows[:count]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,5 +194,5 @@ class DataSet:
     @property
     def fingerprint(self) -> str:
         task, splits = self.search.task, (self.search.train, self.search.valid, self.test)
-        described = [task.kind, task.outputs, task.mean, task.deviation]
+        described = [task.kind, task.outputs, task.mean, task.deviation, *task._target_scale]
         return fingerprint_of(described, [split.fingerprint for split in splits])

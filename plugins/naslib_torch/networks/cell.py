@@ -98,7 +98,7 @@ class GraphCell(Cell):
                 self._nodes.append(_Node((_Branch(place, None),), "sum", op))
                 places[node] = len(widths)
                 widths.append(width)
-        for node in _live_nodes(graph):
+        for node in live_nodes(graph):
             data, branches, arriving = graph.nodes[node], [], []
             for source in sorted(set(graph.pred[node]) & set(places), key=places.__getitem__):
                 stride = slot.stride if source in inputs else 1
@@ -171,7 +171,7 @@ def join(values: Sequence[Tensor], combine: str) -> Tensor:
     return total / len(values) if combine == "mean" else total
 
 
-def _live_nodes(graph: Graph) -> list[Hashable]:
+def live_nodes(graph: Graph) -> list[Hashable]:
     """Return the nodes between inputs and outputs, in the graph's own order where that can be."""
     inputs, outputs = graph.graph["inputs"], graph.graph["outputs"]
     reached = set[Hashable]().union(*(nx.descendants(graph, node) for node in inputs))

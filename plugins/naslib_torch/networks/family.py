@@ -48,6 +48,9 @@ class Family(ABC):
     spatial: ClassVar[bool] = True
     """Whether its networks are convolutional."""
 
+    plain_op: ClassVar[str] = "conv_3"
+    """The one op of each cell, where a space has only settings."""
+
     @abstractmethod
     def skeleton(self, cells: CellFactory, task: Task, pipeline: Pipeline, style: Style) -> Network:
         """Return the network around the cells that the factory makes."""

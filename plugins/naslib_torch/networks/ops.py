@@ -58,7 +58,7 @@ class Zero(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         sizes = [-(-size // self.stride) for size in x.shape[2:]]
-        return x.new_zeros(len(x), *sizes, self.channels).movedim(-1, 1)
+        return x.new_zeros(x.shape[0], *sizes, self.channels).movedim(-1, 1)
 
 
 class Noise(Zero):

@@ -55,7 +55,7 @@ class Feed:
         """Yield an epoch of shuffled, augmented batches."""
         order = torch.randperm(len(examples))
         for rows in order.split(self.pipeline.batch_size)[: self.steps(examples)]:
-            inputs, targets = examples.inputs[rows], examples.targets[rows]
+            inputs, targets = examples.inputs[rows], self.task.standardised(examples.targets[rows])
             yield self._augmented(inputs.to(self.device), targets.to(self.device))
 
     def _augmented(self, inputs: Tensor, targets: Tensor) -> Batch:
@@ -102,5 +102,5 @@ class Feed:
         if not outputs.isfinite().all():
             return math.nan
         if self.task.kind == "regression":
-            return float(nn.functional.mse_loss(outputs, examples.targets))
+            return self.task.squared_error(outputs, examples.targets)
         return 100 * int((outputs.argmax(dim=1) == examples.targets).sum()) / len(examples)
