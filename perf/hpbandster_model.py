@@ -25,14 +25,20 @@ sys.path.append(str(Path(__file__).parents[1] / "examples"))
 from nasbench201_paper import BohbAsPublished
 
 
+def configuration_space(space, seed):
+    """Return the space with each choice as a categorical setting, named by its position."""
+    domains = ConfigSpace.ConfigurationSpace(seed=seed)
+    for position, choice in enumerate(space.choices):
+        values = [*range(len(choice.values))]
+        domains.add(ConfigSpace.CategoricalHyperparameter(str(position), values))
+    return domains
+
+
 class TheirSampler:
-    def __init__(self, space, seed):
+    def __init__(self, space, seed, **settings):
         np.random.seed(seed)  # noqa: NPY002 - HpBandSter has no generator of its own
         self.names = [str(position) for position in range(len(space.choices))]
-        domains = ConfigSpace.ConfigurationSpace(seed=seed)
-        for name, choice in zip(self.names, space.choices, strict=True):
-            domains.add(ConfigSpace.CategoricalHyperparameter(name, [*range(len(choice.values))]))
-        self.model = BOHB(domains, num_samples=4, random_fraction=0, min_bandwidth=0.3)
+        self.model = BOHB(configuration_space(space, seed), **settings)
 
     def propose(self):
         proposed, _ = self.model.get_config(1)
@@ -47,7 +53,10 @@ class TheirSampler:
 class WithTheirModel(BohbAsPublished):
     def setup(self):
         super().setup()
-        self.search.optimizer.sampler = TheirSampler(self.space, int(self.rng.integers(2**31)))
+        seed = int(self.rng.integers(2**31))
+        self.search.optimizer.sampler = TheirSampler(
+            self.space, seed, num_samples=4, random_fraction=0, min_bandwidth=0.3
+        )
 
 
 class WithNoModel(BohbAsPublished):

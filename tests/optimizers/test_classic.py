@@ -37,7 +37,8 @@ def test_evolution_mutates_the_best_of_those_alive(aging):
 def test_local_search_moves_to_the_best_neighbour_and_stops_at_an_optimum():
     table = toy_table()
     space, value = table.space, lambda a: table.score(a).valid
-    results = run("local-search:restarts=false", table, seeds=20, evaluations=99, noise="mean")
+    method = "local-search:initial=1,first_improvement=false,restarts=false"
+    results = run(method, table, seeds=20, evaluations=99, noise="mean")
     for final in results.final().itertuples():
         here = space.parse(results.trials(seed=final.seed).architecture[0])
         seen = {here}
@@ -49,8 +50,25 @@ def test_local_search_moves_to_the_best_neighbour_and_stops_at_an_optimum():
         assert (final.architecture, final.trial_count) == (space.format(here), len(seen))
 
 
+def test_local_search_leaves_the_best_of_ten_for_the_first_better_neighbour():
+    table = toy_table()
+    results = run("local-search:restarts=false", table, seeds=20, evaluations=99, noise="mean")
+    for seed in results.final().seed:
+        trials = results.trials(seed=seed)
+        for index in range(10, len(trials)):
+            here = table.space.parse(trials.architecture[trials.value[:index].idxmax()])
+            assert table.space.parse(trials.architecture[index]) in table.space.neighbors(here)
+
+
+def test_local_search_is_as_strong_as_its_authors_code(fetch):
+    """With naszilla's settings the test regret is 0.20; from one start and by best moves, 0.36."""
+    fetch("nasbench201")
+    final = run("local-search", "nasbench201/cifar10", seeds=500, evaluations=100).final()
+    assert final.test_regret.mean() == pytest.approx(0.20, abs=0.04)
+
+
 @pytest.mark.parametrize(
-    "method", ["local-search", "local-search:first_improvement=true,initial=5"]
+    "method", ["local-search", "local-search:first_improvement=false,initial=1"]
 )
 def test_local_search_restarts_and_repeats_nothing(method):
     final = run(method, seeds=5, evaluations=500, workers=3).final()

@@ -1,10 +1,14 @@
 """The model-based methods as a whole, under the harness."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy import stats
 
 import naslib_core as nas
+from naslib_core.space.encodings import WeisfeilerLehman
 
 METHODS = ["graph-bo", "forest-bo", "bananas", "nasbowl", "weaknas:pool=200"]
 
@@ -134,6 +138,21 @@ def test_weaknas_draws_from_the_predicted_top():
     assert medians[0] > np.quantile(table.final.mean_valid, 0.85) > medians[1]
 
 
+def test_a_batch_of_nasbowl_has_no_two_isomorphic_cells():
+    space = nas.get_space("nasbench201")
+    trials = study("nasbowl", Sum(space), 50).trials()
+    rows = WeisfeilerLehman(space, depth=3)([space.parse(text) for text in trials.architecture])
+    assert [len(np.unique(batch, axis=0)) for batch in np.split(rows[10:], 8)] == [5] * 8
+
+
+def test_graph_bo_names_the_tables_that_its_page_says_it_was_tuned_on():
+    page = (Path(__file__).parents[2] / "docs/graph-bo.md").read_text()
+    sentence = page.partition("were chosen on four tables:")[2].partition("using validation")[0]
+    optimizer = nas.Method("graph-bo").optimizer
+    assert list(optimizer.tuned_on) == re.findall("`(.+?)`", sentence)
+    assert f"about {optimizer.tuning_evaluations:,} looked-up evaluations" in page
+
+
 def test_graph_bo_sees_only_the_ranks():
     plain = study("graph-bo", bowl(), 25).trials()
     warped = study("graph-bo", bowl(change=lambda values: np.exp(values / 3)), 25).trials()
@@ -159,13 +178,13 @@ def test_graph_bo_repeats_a_quarter_of_the_time_under_noise_and_gains_by_it():
 
 
 @pytest.mark.parametrize("workers", [1, 3])
-def test_graph_bo_scouts_with_a_tenth_of_the_budget_and_starts_from_its_favourites(workers):
+def test_graph_bo_scouts_with_a_tenth_of_the_budget_and_starts_from_its_best_predictions(workers):
     trials = study("graph-bo", bowl(ladder=(1, 2, 8, 32)), 20, workers=workers).trials()
     assert list(trials.fidelity) == [2] * 32 + [32] * 18
     assert trials.value[32:36].max() == trials.value[:32].max()
 
 
-def test_graph_bo_does_not_scout_where_that_is_dear():
+def test_graph_bo_does_not_scout_where_that_is_expensive():
     assert set(study("graph-bo", bowl(ladder=(1, 4)), 30).trials().fidelity) == {4}
 
 

@@ -6,12 +6,12 @@ from scipy import integrate, stats
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 import naslib_core as nas
-from naslib_core.space.encodings import OneHot
+from naslib_core.space.encodings import OneHot, WeisfeilerLehman
 from naslib_optimizers.model_based import acquisitions, predictors, targets
 from naslib_optimizers.model_based.candidates import Candidates
 from naslib_optimizers.model_based.features import Features
+from naslib_optimizers.model_based.gaussian_process import KernelLearner, Posterior
 from naslib_optimizers.model_based.history import History
-from naslib_optimizers.model_based.process import KernelLearner, Posterior
 from naslib_optimizers.model_based.repeats import Repeats
 
 
@@ -118,6 +118,14 @@ def test_every_encoding_tells_settings_apart(encoding):
     assert (rows[1:] != rows[0]).any(axis=1).all()
 
 
+def test_the_dot_product_of_unary_counts_is_the_histogram_intersection(rng):
+    space = nas.get_space("nasbench201")
+    batch = [space.sample(rng) for _ in range(30)]
+    rows = np.hstack(Features("optimal-assignment", space)(batch))
+    counts = WeisfeilerLehman(space, depth=3)(batch)
+    assert (rows @ rows.T == np.minimum(counts[:, None], counts).sum(axis=2)).all()
+
+
 def test_local_search_climbs_beyond_the_first_candidates(rng):
     space = nas.GraphSpace.from_choices({f"c{i}": range(6) for i in range(12)})
     found, promise = Candidates(History(space, rng), "local", 5, 1)(
@@ -146,8 +154,8 @@ def test_a_steady_result_beats_a_lucky_one_once_noise_is_seen(rng):
     repeats = Repeats(history)
     for architecture, loss in (("lucky", 0.9), ("steady", 1.0), ("broken", np.inf)):
         repeats.record(architecture, loss)
-    assert repeats.safest() == "lucky"
+    assert repeats.incumbent() == "lucky"
     for loss in (0.6, 1.4, np.inf, 1.0):
         repeats.record("steady", loss)
     assert history.losses["steady"] == pytest.approx(1.0)
-    assert (repeats.safest(), repeats.propose()) == ("steady", "lucky")
+    assert (repeats.incumbent(), repeats.propose()) == ("steady", "lucky")

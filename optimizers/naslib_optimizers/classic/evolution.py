@@ -8,18 +8,20 @@ from collections.abc import Collection
 from pydantic import PositiveInt
 
 import naslib_core as nas
+from naslib_optimizers.given import SingleFidelity, skip_draw
 from naslib_optimizers.zero_cost.scores import Score, needs_of, scored
 
 _WARM_SHARE = 0.25
 
 
-class RegularizedEvolution(nas.Optimizer):
+class RegularizedEvolution(SingleFidelity):
     """Mutates the winner of a tournament, and removes the oldest member of the population.
 
     As in the paper's Algorithm 1, the tournament is drawn with replacement. The defaults are
-    those that NAS-Bench-201 used for budgets of a few hundred evaluations; the paper had 100 and
-    25 for 20,000. The mutation is the space's own. With several workers, random architectures are
-    proposed until the population is full. Without ``aging`` the worst member is removed.
+    those that NAS-Bench-201 used for budgets of a few hundred evaluations. The paper had 100 and
+    25 for 20,000, with which a run of 100 would be random search. The mutation is the space's own.
+    With several workers, random architectures are proposed until the population is full. Without
+    ``aging`` the worst member is removed.
 
     With ``warm_start``, the first population is the best of ``warm_samples`` by that zero-cost
     score (Abdelfattah et al., ICLR 2021). Scoring may take a quarter of the budget.
@@ -33,6 +35,8 @@ class RegularizedEvolution(nas.Optimizer):
         warm_samples: PositiveInt = 1000
 
     config: Config
+
+    revision = 1
 
     bibtex = """@inproceedings{real2019regularized,
   title = {Regularized Evolution for Image Classifier Architecture Search},
@@ -50,16 +54,23 @@ class RegularizedEvolution(nas.Optimizer):
         self._size, self._aging = self.config.population, self.config.aging
         self._tournaments: list[list[int]] = []
         self._promising: list[nas.Architecture] = []
+        self._given: list[tuple[nas.Architecture, nas.Observation]] = []
         if score := self.config.warm_start:
             found = scored(self.problem, score, self.config.warm_samples, _WARM_SHARE)
             self._promising = [a for _, a in sorted(found, key=lambda pair: pair[0])]
 
     def newcomer(self) -> nas.Architecture:
         """Return an architecture for the first population."""
+        if listed := self.shortlist.take():
+            return listed
         return self._promising.pop() if self._promising else self.space.sample(self.rng)
 
     def ask(self) -> nas.Trial | nas.Step:
         population = self.population
+        if self._given and len(population) + len(self._given) >= self._size:
+            for architecture, observation in self._given:
+                self.tell(nas.Trial(architecture), observation)
+            self._given.clear()
         if len(population) < self._size:
             return nas.Trial(self.newcomer())
         if not self._tournaments:  # drawn ahead, since numpy is slow at one number at a time
@@ -79,3 +90,8 @@ class RegularizedEvolution(nas.Optimizer):
                 self.population.popleft()
             else:
                 self.population.remove(max(self.population, key=lambda member: member[0]))
+
+    def learn(self, architecture: nas.Architecture, observation: nas.Observation) -> None:
+        # They join the first population last, or aging would remove them before they had children.
+        self._given.append((architecture, observation))
+        skip_draw(self)

@@ -7,25 +7,31 @@ import math
 from pydantic import PositiveInt
 
 import naslib_core as nas
+from naslib_optimizers.given import SingleFidelity
 
 _DRAWS_FOR_A_NEW_START = 100
 
 
-class LocalSearch(nas.Optimizer):
-    """Evaluates the neighbours of an architecture, moves to the best, and restarts at an optimum.
+class LocalSearch(SingleFidelity):
+    """Evaluates the neighbours of an architecture, moves to a better one, restarts at an optimum.
 
-    A climb starts from the best of ``initial`` random architectures. With ``first_improvement``
-    it moves as soon as a neighbour is better, which is the paper's "query until lower" variant.
-    Neighbours are tried in random order, and no architecture is evaluated twice. The run finishes
-    when random draws find nothing new. Parallel workers wait for a neighbourhood to complete.
+    The defaults are those of the authors' code, naszilla: a climb starts from the best of ten
+    random architectures, and moves as soon as a neighbour is better. Without ``first_improvement``
+    it moves to the best of all neighbours. Neighbours are tried in random order, and no
+    architecture is evaluated twice. The run finishes when random draws find nothing new.
+
+    Departure: a better neighbour that is known from an earlier climb is moved to, at no cost,
+    where the authors' code passes over it.
     """
 
     class Config(nas.Config):
-        initial: PositiveInt = nas.tunable(1, low=1, high=30, log=True)
-        first_improvement: bool = nas.tunable(False, values=(False, True))
+        initial: PositiveInt = nas.tunable(10, low=1, high=30, log=True)
+        first_improvement: bool = nas.tunable(True, values=(False, True))
         restarts: bool = nas.component(True, off=False)
 
     config: Config
+
+    revision = 1
 
     bibtex = """@inproceedings{white2021local,
   title = {Exploring the Loss Landscape in Neural Architecture Search},
@@ -76,11 +82,25 @@ class LocalSearch(nas.Optimizer):
                 self.restart()
             if not self.queue:
                 return None
+            if self.current_loss == math.inf and self.shortlist.waiting:
+                known = {*self.losses, *self.pending, *self.queue}
+                self.queue[-1] = self.shortlist.take(known) or self.queue[-1]
             self.pending.add(self.queue[-1])
             return nas.Trial(self.queue.pop())
 
     def tell(self, trial: nas.Trial, observation: nas.Observation) -> None:
         self.pending.remove(trial.architecture)
-        self.losses[trial.architecture] = observation.loss
-        if observation.loss < self.best[0]:
-            self.best = (observation.loss, trial.architecture)
+        self.record(trial.architecture, observation.loss)
+
+    def learn(self, architecture: nas.Architecture, observation: nas.Observation) -> None:
+        if architecture in self.queue:
+            self.queue.remove(architecture)
+        elif self.queue and self.current_loss == math.inf and self.is_new(architecture):
+            self.queue.pop()  # it stands for one of the random starts
+        self.record(architecture, observation.loss)
+
+    def record(self, architecture: nas.Architecture, loss: float) -> None:
+        """Keep a result, as the next place to move to if it is the best in sight."""
+        self.losses[architecture] = loss
+        if loss < self.best[0]:
+            self.best = (loss, architecture)

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import naslib_core as nas
+from naslib_optimizers.given import skip_draw
 
 
 class RandomSampling(nas.Optimizer):
     """Draws one architecture and returns it unseen. It expects the mean score of the space."""
+
+    revision = 1
 
     def setup(self) -> None:
         self._drawn = self.space.sample(self.rng)
@@ -14,12 +17,17 @@ class RandomSampling(nas.Optimizer):
     def ask(self) -> None:
         return None
 
+    def observe(self, architecture: nas.Architecture, observation: nas.Observation) -> None:
+        """Learn nothing. The best given result becomes the answer."""
+
     def incumbent(self) -> nas.Architecture:
-        return self._drawn
+        return super().incumbent() or self._drawn
 
 
 class RandomSearch(nas.Optimizer):
     """Evaluates architectures drawn with replacement, and returns the best so far."""
+
+    revision = 1
 
     bibtex = """@article{bergstra2012random,
   title = {Random Search for Hyper-Parameter Optimization},
@@ -31,3 +39,6 @@ class RandomSearch(nas.Optimizer):
 
     def ask(self) -> nas.Trial:
         return nas.Trial(self.space.sample(self.rng))
+
+    def observe(self, architecture: nas.Architecture, observation: nas.Observation) -> None:
+        skip_draw(self)

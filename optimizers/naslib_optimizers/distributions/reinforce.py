@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Annotated
 
 import numpy as np
@@ -10,17 +11,19 @@ from pydantic import Field, NonNegativeFloat
 
 import naslib_core as nas
 from naslib_core.typing import Floats
+from naslib_optimizers.given import SingleFidelity
 
 _BETA1, _BETA2, _EPSILON = 0.9, 0.999, 1e-8
 
 
-class Reinforce(nas.Optimizer):
+class Reinforce(SingleFidelity):
     """Draws each choice from a softmax of its own, and follows the policy gradient with Adam.
 
     The reward is minus the loss, less a moving average that includes the new result. This is the
     policy of NAS-Bench-201 and NATS-Bench, with the latter's learning rate, and not Zoph and Le's
     recurrent controller. The answer is the best architecture seen. A failed training earns the
-    worst reward so far. A gradient is taken at the policy that drew the trial.
+    worst reward so far. A gradient is taken at the policy that drew the trial; for a given result,
+    at the present one.
     """
 
     class Config(nas.Config):
@@ -33,6 +36,8 @@ class Reinforce(nas.Optimizer):
     config: Config
 
     needs = ("choices",)
+
+    revision = 1
 
     bibtex = """@article{williams1992simple,
   title = {Simple Statistical Gradient-Following Algorithms for Connectionist Reinforcement
@@ -60,16 +65,32 @@ class Reinforce(nas.Optimizer):
         chances: Floats = weights / weights.sum(axis=1, keepdims=True)
         return chances
 
-    def ask(self) -> nas.Trial:
-        actions = (self.logits + self.rng.gumbel(size=self.logits.shape)).argmax(axis=1)
+    def draw(self) -> list[int]:
+        """Return a value for each choice, drawn from the policy."""
+        return list((self.logits + self.rng.gumbel(size=self.logits.shape)).argmax(axis=1).tolist())
+
+    def gradient(self, actions: Sequence[int]) -> Floats:
+        """Return the gradient of the logarithm of these values' chance."""
         gradient = -self.policy()
         gradient[np.arange(len(actions)), actions] += 1
-        trial = nas.Trial(self.space.repair(actions.tolist()))
-        self.gradients[trial] = gradient
+        return gradient
+
+    def ask(self) -> nas.Trial:
+        actions = self.shortlist.take() or self.draw()
+        trial = nas.Trial(self.space.repair(actions))
+        self.gradients[trial] = self.gradient(actions)
         return trial
 
     def tell(self, trial: nas.Trial, observation: nas.Observation) -> None:
-        config, gradient = self.config, self.gradients.pop(trial)
+        self.update(self.gradients.pop(trial), observation)
+
+    def learn(self, architecture: nas.Architecture, observation: nas.Observation) -> None:
+        self.draw()  # or a search that goes on from its own log would draw the log again
+        self.update(self.gradient(architecture), observation)
+
+    def update(self, gradient: Floats, observation: nas.Observation) -> None:
+        """Take one step of Adam."""
+        config = self.config
         reward = self.worst if observation.failed else -observation.loss
         if reward == math.inf:
             return

@@ -12,6 +12,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 import naslib_core as nas
 from naslib_core.typing import Floats
 from naslib_optimizers.distributions.kernels import Grid, Kernel, Observed, Slots
+from naslib_optimizers.given import SingleFidelity
 
 _NARROWEST = 0.5
 """An ordered choice's least deviation, in steps. A narrower bell would never reach a neighbour."""
@@ -65,7 +66,7 @@ class Candidates(NamedTuple):
     density: Floats
 
 
-class TreeParzenEstimator(nas.Optimizer):
+class TreeParzenEstimator(SingleFidelity):
     """Fits a density l to the best results and g to the rest, and proposes a high l / g.
 
     Each density is a mixture of one kernel for each observation and a uniform prior. The kernels
@@ -94,6 +95,8 @@ class TreeParzenEstimator(nas.Optimizer):
     config: Config
 
     needs = ("choices",)
+
+    revision = 1
 
     bibtex = """@inproceedings{bergstra2011algorithms,
   title = {Algorithms for Hyper-Parameter Optimization},
@@ -176,8 +179,10 @@ class TreeParzenEstimator(nas.Optimizer):
 
     def ask(self) -> nas.Trial:
         starting = self.observed.count - len(self.pending) < self.config.initial
-        random = starting or not self.succeeded
-        architecture = self.space.sample(self.rng) if random else self.propose()
+        if starting or not self.succeeded:
+            architecture = self.shortlist.take(self.asked) or self.space.sample(self.rng)
+        else:
+            architecture = self.propose()
         if self.config.skip_repeats:
             for _ in range(_MOST_MUTATIONS):
                 if architecture not in self.asked:
@@ -190,4 +195,9 @@ class TreeParzenEstimator(nas.Optimizer):
 
     def tell(self, trial: nas.Trial, observation: nas.Observation) -> None:
         self.observed.losses[self.pending.pop(trial)] = observation.loss
+        self.succeeded += not observation.failed
+
+    def learn(self, architecture: nas.Architecture, observation: nas.Observation) -> None:
+        self.asked.add(architecture)
+        self.observed.add(architecture, observation.loss)
         self.succeeded += not observation.failed

@@ -13,6 +13,7 @@ from pydantic import PositiveInt
 
 import naslib_core as nas
 from naslib_core.space import Morphable
+from naslib_optimizers.given import SingleFidelity
 
 _NARROWEST = 0.25
 
@@ -20,9 +21,10 @@ _NARROWEST = 0.25
 class _Member(NamedTuple):
     trial: nas.Trial
     objectives: tuple[float, ...]
+    has_weights: bool
 
 
-class Lemonade(nas.Optimizer):
+class Lemonade(SingleFidelity):
     """Keeps a Pareto front, and breeds where it is sparse in the objectives that need no training.
 
     A generation draws the parents of ``proposals`` children, and then ``children`` of those to
@@ -31,6 +33,7 @@ class Lemonade(nas.Optimizer):
 
     A child differs from its parent by one morphism, drawn by kind first. The density is that of
     the objectives' logarithms. Generations are small, to suit budgets of tens of trainings.
+    A given result brings no weights, so its children are trained from scratch.
     """
 
     class Config(nas.Config):
@@ -52,6 +55,8 @@ class Lemonade(nas.Optimizer):
 
     needs = ("morphisms", "objectives")
 
+    revision = 1
+
     bibtex = """@inproceedings{elsken2019efficient,
   title = {Efficient Multi-Objective Neural Architecture Search via {L}amarckian Evolution},
   author = {Elsken, Thomas and Metzen, Jan Hendrik and Hutter, Frank},
@@ -69,8 +74,7 @@ class Lemonade(nas.Optimizer):
 
     def ask(self) -> nas.Trial | None:
         if not self._waiting and not self._pending:
-            starts = map(nas.Trial, self._morphable.starts())
-            self._waiting.extend(self._generation() if self.front else starts)
+            self._waiting.extend(self._generation() if self.front else self._starts())
         if not self._waiting:
             return None
         self._pending += 1
@@ -80,26 +84,37 @@ class Lemonade(nas.Optimizer):
         self._pending -= 1
         # A trial keeps its parent's weights alive, and those of all its ancestors.
         trial.parent = None
+        self._admit(trial, observation, has_weights=True)
+
+    def learn(self, architecture: nas.Architecture, observation: nas.Observation) -> None:
+        self._admit(nas.Trial(architecture), observation, has_weights=False)
+
+    def _starts(self) -> list[nas.Trial]:
+        starts = self._morphable.starts()
+        return [nas.Trial(self.shortlist.take(starts) or start) for start in starts]
+
+    def _admit(self, trial: nas.Trial, observation: nas.Observation, *, has_weights: bool) -> None:
         own = (observation.loss, *(observation.measures[name] for name in self.problem.objectives))
         if all(map(math.isfinite, own)) and not any(_covers(m.objectives, own) for m in self.front):
             self.front = [member for member in self.front if not _covers(own, member.objectives)]
-            self.front.append(_Member(trial, own))
+            self.front.append(_Member(trial, own, has_weights))
 
     def _generation(self) -> list[nas.Trial]:
         config, rng = self.config, self.rng
         parents = [member.trial for member in self.front]
         front = self._cheap([parent.architecture for parent in parents])
-        proposed: dict[nas.Architecture, nas.Trial] = {}
+        donors = [m.trial if config.inheritance and m.has_weights else None for m in self.front]
+        proposed: dict[nas.Architecture, nas.Trial | None] = {}
         for index in rng.choice(len(parents), config.proposals, p=self._chances(front, front)):
             if (child := self._child(parents[index].architecture)) is not None:
-                proposed.setdefault(child, parents[index])
+                proposed.setdefault(child, donors[index])
         if not proposed:
             return []
         children = list(proposed)
         chances = self._chances(self._cheap(children), front)
         count = min(config.children, len(children))
         return [
-            nas.Trial(children[i], parent=proposed[children[i]] if config.inheritance else None)
+            nas.Trial(children[i], parent=proposed[children[i]])
             for i in rng.choice(len(children), count, replace=False, p=chances)
         ]
 

@@ -1,4 +1,4 @@
-"""How a belief about a candidate becomes its promise. Higher is better."""
+"""Acquisition functions: a score from a candidate's mean and spread. Higher is better."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Where a round's candidates come from. Each generator returns untried ones with their promise."""
+"""Where a batch's candidates come from. Each generator returns untried ones with their scores."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from naslib_core import Architecture
 from naslib_core.typing import Floats
 from naslib_optimizers.model_based.history import History
 
-Judge: TypeAlias = Callable[[list[Architecture]], Floats]
+Scorer: TypeAlias = Callable[[list[Architecture]], Floats]
 CandidatesName: TypeAlias = Literal["random", "mutation", "mixed", "local", "space"]
 
 _ANOTHER_EDIT = 0.4  # as when each of a handful of choices mutates, one of them on average
@@ -35,24 +35,22 @@ class Candidates:
         self._history, self._name, self._pool, self._parents = history, name, pool, parents
         self._sample: list[Architecture] = []
 
-    def __call__(self, judge: Judge) -> tuple[list[Architecture], Floats]:
+    def __call__(self, score: Scorer) -> tuple[list[Architecture], Floats]:
         history = self._history
         found = history.untried(self._proposed()) or history.fresh(self._pool)
         if not found:
             return [], np.zeros(0)
-        promise = judge(found)
+        scores = score(found)
         climbed: set[int] = set()
         for _ in range(_CLIMBS if self._name == "local" else 0):
-            leaders = [
-                i for i in np.argsort(-promise, kind="stable")[:3].tolist() if i not in climbed
-            ]
-            climbed.update(leaders)
+            best = [i for i in np.argsort(-scores, kind="stable")[:3].tolist() if i not in climbed]
+            climbed.update(best)
             known = set(found)
-            near = [a for a in self._around([found[i] for i in leaders]) if a not in known]
+            near = [a for a in self._around([found[i] for i in best]) if a not in known]
             if not near:
                 break
-            found, promise = found + near, np.concatenate([promise, judge(near)])
-        return found, promise
+            found, scores = found + near, np.concatenate([scores, score(near)])
+        return found, scores
 
     def _proposed(self) -> list[Architecture]:
         history, pool = self._history, self._pool

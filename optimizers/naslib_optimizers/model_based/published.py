@@ -2,28 +2,38 @@
 
 from __future__ import annotations
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import PositiveInt
 
 import naslib_core as nas
+from naslib_core.typing import Floats
 from naslib_optimizers.model_based.acquisitions import AcquisitionName
 from naslib_optimizers.model_based.candidates import CandidatesName
 from naslib_optimizers.model_based.features import EncodingName
+from naslib_optimizers.model_based.predictor_search import (
+    Memory,
+    Pool,
+    PredictorSearch,
+    PredictorSearchConfig,
+    Share,
+)
 from naslib_optimizers.model_based.predictors import PredictorName
-from naslib_optimizers.model_based.rounds import Memory, Pool, Rounds, RoundsConfig, Share
 from naslib_optimizers.model_based.targets import TargetName
 
 
-class ForestBo(Rounds):
+class ForestBo(PredictorSearch):
     """SMAC (Hutter, Hoos and Leyton-Brown, LION 2011): expected improvement under a forest.
 
     The forest, the log-scaled losses and the share of random trials are SMAC3's for
     hyperparameters. Departures: the improvement is that of the logarithm; a split on an unordered
-    choice sets one value against the rest; the local search starts from 300 random candidates and
-    takes three steps; the first trials are random, not a Sobol design; and nothing is trained
-    twice, so there is no racing against the incumbent.
+    choice sets one value against the rest; the local search starts from 300 random candidates, not
+    10,000, to save time, and takes three steps; the first ten trials are random, where SMAC3 gives
+    up to a quarter of the budget to a Sobol design; and nothing is trained twice, so there is no
+    racing against the incumbent.
     """
 
-    class Config(RoundsConfig):
+    class Config(PredictorSearchConfig):
         encoding: EncodingName = "choices"
         predictor: PredictorName = "forest"
         acquisition: AcquisitionName = nas.component("improvement", off="mean")
@@ -34,6 +44,8 @@ class ForestBo(Rounds):
         parents: PositiveInt = 5
         random_share: Share = nas.component(nas.tunable(0.2, low=0.0, high=0.5), off=0.0)
 
+    revision = 1
+
     bibtex = """@inproceedings{hutter2011sequential,
   title = {Sequential Model-Based Optimization for General Algorithm Configuration},
   author = {Hutter, Frank and Hoos, Holger H. and Leyton-Brown, Kevin},
@@ -42,22 +54,25 @@ class ForestBo(Rounds):
 }"""
 
 
-class Bananas(Rounds):
+class Bananas(PredictorSearch):
     """BANANAS (White, Neiswanger and Savani, AAAI 2021): an ensemble of networks on the truncated
     path encoding picks ten mutants of the best by independent Thompson sampling.
 
-    The defaults are those of the authors' code. Departures: a network takes 100 steps and one more
-    for each result, up to 600, instead of 150 epochs; paths leave out identities and end at zero
-    ops; the 40 paths kept are the commonest among the results and candidates at hand.
+    The defaults are those of the authors' code, naszilla. Departures: to save time, a network takes
+    100 steps and one more for each result, up to 600, instead of 150 epochs; so that one encoding
+    serves every space, paths leave out identities and end at zero ops, and the 40 paths kept are
+    the commonest among the results and candidates at hand.
     """
 
-    class Config(RoundsConfig):
+    class Config(PredictorSearchConfig):
         encoding: EncodingName = nas.component("paths", off="one-hot")
         predictor: PredictorName = "ensemble"
         acquisition: AcquisitionName = nas.component("thompson", off="mean")
         candidates: CandidatesName = nas.component("mutation", off="random")
         targets: TargetName = "raw"
         parents: PositiveInt = nas.tunable(1, low=1, high=10)
+
+    revision = 1
 
     bibtex = """@inproceedings{white2021bananas,
   title = {{BANANAS}: {B}ayesian Optimization with Neural Architectures for Neural Architecture
@@ -68,18 +83,22 @@ class Bananas(Rounds):
 }"""
 
 
-class NasBowl(Rounds):
+class NasBowl(PredictorSearch):
     """NAS-BOWL (Ru, Wan, Dong and Osborne, ICLR 2021): expected improvement under a Gaussian
     process with the Weisfeiler-Lehman kernel, whose depth the marginal likelihood picks.
 
-    Departures: the base kernel is the dot product on every space, where the authors use optimal
-    assignment outside NAS-Bench-201; the noise comes from a grid of three values, of which 0.1
-    exceeds their bound; the logarithm is taken of the distance to the best loss, since a loss
-    need not be an error rate; a mutant may be more than one edit away.
+    The defaults are those of the authors' command for NAS-Bench-101, with the optimal assignment
+    kernel. Their command for NAS-Bench-201 is ``encoding=weisfeiler-lehman,candidates=mutation``.
+    As in their code, a batch takes only one of several candidates with the same score, such as
+    isomorphic ones.
+
+    Departures: the noise comes from a grid of three values, of which 0.1 exceeds their bound; the
+    logarithm is taken of the distance to the best loss, since a loss need not be an error rate;
+    no architecture is trained twice; ``weisfeiler-lehman`` may also stop at depth 0.
     """
 
-    class Config(RoundsConfig):
-        encoding: EncodingName = nas.component("weisfeiler-lehman", off="one-hot")
+    class Config(PredictorSearchConfig):
+        encoding: EncodingName = nas.component("optimal-assignment", off="one-hot")
         predictor: PredictorName = "gp"
         acquisition: AcquisitionName = nas.component("improvement", off="mean")
         candidates: CandidatesName = nas.component("mixed", off="random")
@@ -87,6 +106,8 @@ class NasBowl(Rounds):
         batch: PositiveInt = nas.tunable(5, low=1, high=20, log=True)
         pool: Pool = nas.tunable(200, low=20, high=1000, log=True)
         memory: Memory = 300
+
+    revision = 2
 
     bibtex = """@inproceedings{ru2021interpretable,
   title = {Interpretable Neural Architecture Search via {B}ayesian Optimisation with
@@ -96,16 +117,27 @@ class NasBowl(Rounds):
   year = {2021},
 }"""
 
+    def ranking(self, scores: Floats) -> NDArray[np.intp]:
+        # Equal rows of a matrix product can differ in their last bits.
+        mantissas, exponents = np.frexp(scores)
+        rounded = np.ldexp(mantissas.round(8), exponents)
+        ranking = super().ranking(rounded)
+        return ranking.compress(np.diff(rounded[ranking], prepend=np.inf) != 0)
 
-class WeakNas(Rounds):
+
+class WeakNas(PredictorSearch):
     """WeakNAS (Wu et al., NeurIPS 2021): each round fits a new predictor, ranks the space with it,
     and draws ten architectures uniformly from the predicted top 100.
 
-    Departures: the network has two layers of 64 units, not four of 1,000; a space of more than
-    ``pool`` architectures is stood in for by a sample and the neighbours of the best.
+    The defaults are those of the authors' command for NAS-Bench-201.
+
+    Departures: the network has two layers of 64 units, since theirs, with four of 1,000, takes
+    seconds for each fit; the top is that of the untried architectures, where theirs counts the
+    tried ones too; a space of more than ``pool`` architectures is stood in for by a sample and the
+    neighbours of the best.
     """
 
-    class Config(RoundsConfig):
+    class Config(PredictorSearchConfig):
         encoding: EncodingName = "one-hot"
         predictor: PredictorName = "network"
         acquisition: AcquisitionName = "mean"
@@ -113,6 +145,8 @@ class WeakNas(Rounds):
         targets: TargetName = "raw"
         pool: Pool = 30_000
         top: PositiveInt = nas.component(nas.tunable(100, low=10, high=1000, log=True), off=1)
+
+    revision = 1
 
     bibtex = """@inproceedings{wu2021stronger,
   title = {Stronger {NAS} with Weaker Predictors},

@@ -8,16 +8,16 @@ from collections import Counter
 from naslib_core import Architecture
 from naslib_optimizers.model_based.history import History
 
-_CONTENDERS = 5
+_FINALISTS = 5
 _MOST_TRAININGS = 4
-_PROOF = 3
+_EQUAL_REPEATS = 3
 
 
 class Repeats:
     """Keeps each architecture's mean loss in the history, and measures the noise on the way.
 
     A problem does not say whether it is noisy. Until a repeat has differed, the noise is taken to
-    be 0, so the incumbent is the best result. ``_PROOF`` equal repeats end all repeating.
+    be 0, so the incumbent is the best result. Three equal repeats end all repeating.
     """
 
     def __init__(self, history: History) -> None:
@@ -45,26 +45,30 @@ class Repeats:
             self._compared += 1
         self._successes[architecture] += loss < math.inf
 
+    def count(self, architecture: Architecture) -> None:
+        """Note that an architecture is trained again."""
+        self._again[architecture] += 1
+        self.asked += 1
+
     def _bounds(self, side: int) -> dict[Architecture, float]:
         """Return the best means, each moved by its standard error."""
         losses, margin = self._history.losses, side * self.noise
-        best = [a for a in self._history.best(_CONTENDERS) if self._successes[a]]
+        best = [a for a in self._history.best(_FINALISTS) if self._successes[a]]
         return {a: losses[a] + margin / math.sqrt(self._successes[a]) for a in best}
 
     def propose(self) -> Architecture | None:
-        """Return the contender that could be best with luck, if repeating can tell anything."""
-        if self._compared >= _PROOF and not self._deviations:
+        """Return the finalist that could be best with luck, if repeating can tell anything."""
+        if self._compared >= _EQUAL_REPEATS and not self._deviations:
             return None
         most = _MOST_TRAININGS - 1 if self._deviations else 1
-        hopes = {a: bound for a, bound in self._bounds(-1).items() if self._again[a] < most}
-        if not hopes:
+        lower = {a: bound for a, bound in self._bounds(-1).items() if self._again[a] < most}
+        if not lower:
             return None
-        chosen = min(hopes, key=hopes.__getitem__)
-        self._again[chosen] += 1
-        self.asked += 1
+        chosen = min(lower, key=lower.__getitem__)
+        self.count(chosen)
         return chosen
 
-    def safest(self) -> Architecture | None:
-        """Return the contender that is best even if it was lucky."""
-        fears = self._bounds(+1)
-        return min(fears, key=fears.__getitem__, default=None)
+    def incumbent(self) -> Architecture | None:
+        """Return the finalist that is best even if it was lucky."""
+        upper = self._bounds(+1)
+        return min(upper, key=upper.__getitem__, default=None)

@@ -35,6 +35,7 @@ class Dehb(Brackets):
     and it at once replaces its target if it is no worse. The defaults are the paper's. As in the
     authors' code, a pool of fewer than three is filled with mutants of all subpopulations, and a
     coordinate outside the cube is drawn anew. Without ``parent_pool`` each rung evolves alone.
+    A given result replaces the worst member of its rung, if it is no worse.
     """
 
     class Config(RungConfig):
@@ -47,6 +48,8 @@ class Dehb(Brackets):
     config: Config
 
     needs = ("fidelities", "choices")
+
+    revision = 1
 
     bibtex = """@inproceedings{awad2021dehb,
   title = {{DEHB}: Evolutionary Hyperband for Scalable, Robust and Efficient Hyperparameter
@@ -67,14 +70,20 @@ class Dehb(Brackets):
         sizes = [max(column) for column in zip(*brackets, strict=True)]
         if count == 1:
             sizes = [20]  # plain differential evolution, for which one member would not do
-        self.populations = [[Member(self.random_point()) for _ in range(n)] for n in sizes]
+        self.populations = [
+            [Member(self.point_of(self.sampler.propose())) for _ in range(n)] for n in sizes
+        ]
         self.turns = [0] * count
         self.children: dict[nas.Trial, tuple[int, int, Floats]] = {}
 
-    def random_point(self) -> Floats:
-        """Return a point that stands for a draw from the space."""
-        point: Floats = (self.sampler.propose() + self.rng.random(len(self.sizes))) / self.sizes
+    def point_of(self, architecture: nas.Architecture) -> Floats:
+        """Return a random one of the points that stand for an architecture."""
+        point: Floats = (architecture + self.rng.random(len(self.sizes))) / self.sizes
         return point
+
+    def architecture_at(self, point: Floats) -> nas.Architecture:
+        """Return the architecture that a point stands for."""
+        return self.space.repair((point * self.sizes).astype(int).tolist())
 
     def mutant(self, pool: list[Floats]) -> Floats:
         """Return rand/1: one point, moved by a share of the difference of two others."""
@@ -106,6 +115,8 @@ class Dehb(Brackets):
         if ready:
             ready[0].promoted = True
             point, resume = ready[0].point, ready[0].trial
+        elif not bracket.survivors and (listed := self.shortlist.take()):
+            point = self.point_of(listed)
         elif rung == 0 and turn < len(members):
             point = members[place].point
         else:
@@ -113,7 +124,7 @@ class Dehb(Brackets):
             point = self.child(
                 members[place].point, below[: bracket.sizes[0]] if pooled else members
             )
-        architecture = self.space.repair((point * self.sizes).astype(int).tolist())
+        architecture = self.architecture_at(point)
         trial = nas.Trial(architecture, fidelity=self.rungs[rung].fidelity, resume=resume)
         self.children[trial] = (rung, place, point)
         return trial
@@ -123,3 +134,23 @@ class Dehb(Brackets):
         rung, place, point = self.children.pop(trial)
         if observation.loss <= self.populations[rung][place].loss:
             self.populations[rung][place] = Member(point, observation.loss, trial)
+
+    def claim(self, bracket: Bracket, architecture: nas.Architecture) -> bool:
+        return True  # a child may be any architecture
+
+    def place(self, architecture: nas.Architecture, observation: nas.Observation) -> bool:
+        fidelities = [rung.fidelity for rung in self.rungs]
+        if observation.fidelity not in fidelities:
+            return False
+        rung = fidelities.index(observation.fidelity)
+        members, turn = self.populations[rung], self.turns[rung]
+        self.turns[rung] += 1
+        worst = max(range(len(members)), key=lambda place: members[place].loss)
+        place = turn if turn < len(members) else worst
+        if observation.loss <= members[place].loss:
+            members[place] = Member(self.point_of(architecture), observation.loss)
+        if self.opened <= len(self.rungs):  # only the first brackets promote
+            for member in self.populations[rung - 1] if rung else ():
+                member.promoted |= self.architecture_at(member.point) == architecture
+        super().place(architecture, observation)
+        return True

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import Field, PositiveFloat
 
@@ -11,6 +11,14 @@ import naslib_core as nas
 from naslib_optimizers.multi_fidelity.rungs import bracket_sizes
 from naslib_optimizers.multi_fidelity.samplers import DensitySampler, RandomSampler
 from naslib_optimizers.multi_fidelity.scheduler import RungConfig, SamplerName, Scheduler
+
+
+class Result(NamedTuple):
+    """A result on a rung. One that was given has no trial to resume."""
+
+    loss: float
+    architecture: nas.Architecture
+    trial: nas.Trial | None
 
 
 @dataclass(eq=False)
@@ -21,14 +29,14 @@ class Bracket:
     rung: int
     sizes: list[int]
     asked: int = 0
-    survivors: list[nas.Trial] = field(default_factory=list)
-    results: list[tuple[float, nas.Trial]] = field(default_factory=list)
+    survivors: list[Result] = field(default_factory=list)
+    results: list[Result] = field(default_factory=list)
 
     def promote(self) -> None:
         """Close the rung, and keep its best for the next. With none to keep, no sizes are left."""
         del self.sizes[0]
-        ranked = sorted(self.results, key=lambda result: result[0])
-        sound = [trial for loss, trial in ranked if loss < float("inf")]
+        ranked = sorted(self.results, key=lambda result: result.loss)
+        sound = [result for result in ranked if result.loss < float("inf")]
         self.survivors = sound[: self.sizes[0]] if self.sizes else []
         self.sizes = [len(self.survivors), *self.sizes[1:]] if self.survivors else []
         self.rung, self.asked, self.results = self.rung + 1, 0, []
@@ -52,8 +60,10 @@ class Brackets(Scheduler):
         """Return the next trial of the bracket's rung."""
         fidelity = self.rungs[bracket.rung].fidelity
         if bracket.survivors:
-            return nas.Trial(resume=bracket.survivors[bracket.asked], fidelity=fidelity)
-        return nas.Trial(self.sampler.propose(), fidelity=fidelity)
+            _, architecture, trial = bracket.survivors[bracket.asked]
+            return nas.Trial(architecture, fidelity=fidelity, resume=trial)
+        listed = self.shortlist.take() if self.shortlist.waiting else None
+        return nas.Trial(listed or self.sampler.propose(), fidelity=fidelity)
 
     def ask(self) -> nas.Trial:
         for bracket in self.active:
@@ -70,8 +80,32 @@ class Brackets(Scheduler):
 
     def tell(self, trial: nas.Trial, observation: nas.Observation) -> None:
         self.sampler.observe(trial.architecture, observation.fidelity, observation.loss)
-        bracket = self.pending.pop(trial)
-        bracket.results.append((observation.loss, trial))
+        self.record(self.pending.pop(trial), Result(observation.loss, trial.architecture, trial))
+
+    def place(self, architecture: nas.Architecture, observation: nas.Observation) -> bool:
+        for bracket in [*self.active, self.bracket(self.opened)]:
+            on_rung = self.rungs[bracket.rung].fidelity == observation.fidelity
+            if on_rung and bracket.asked < bracket.sizes[0] and self.claim(bracket, architecture):
+                if bracket.number == self.opened:
+                    self.active.append(bracket)
+                    self.opened += 1
+                bracket.asked += 1
+                self.record(bracket, Result(observation.loss, architecture, None))
+                return True
+        return False
+
+    def claim(self, bracket: Bracket, architecture: nas.Architecture) -> bool:
+        """Make an architecture the rung's next. Above a bracket's first, it must be a survivor."""
+        survivors = bracket.survivors
+        for index in range(bracket.asked, len(survivors)):
+            if survivors[index].architecture == architecture:
+                survivors.insert(bracket.asked, survivors.pop(index))
+                return True
+        return not survivors
+
+    def record(self, bracket: Bracket, result: Result) -> None:
+        """Add a result to the bracket's rung, and promote if it is the last."""
+        bracket.results.append(result)
         if len(bracket.results) == bracket.sizes[0]:
             bracket.promote()
             if not bracket.sizes:
@@ -87,6 +121,8 @@ class SuccessiveHalving(Brackets):
 
     class Config(RungConfig):
         sampler: SamplerName = "random"
+
+    revision = 1
 
     bibtex = """@inproceedings{jamieson2016nonstochastic,
   title = {Non-stochastic Best Arm Identification and Hyperparameter Optimization},
@@ -110,6 +146,8 @@ class Hyperband(Brackets):
     class Config(RungConfig):
         sampler: SamplerName = "random"
         round_up: bool = False
+
+    revision = 1
 
     bibtex = """@article{li2018hyperband,
   title = {Hyperband: A Novel Bandit-Based Approach to Hyperparameter Optimization},
@@ -148,6 +186,8 @@ class Bohb(Brackets):
         )
 
     config: Config
+
+    revision = 1
 
     bibtex = """@inproceedings{falkner2018bohb,
   title = {{BOHB}: Robust and Efficient Hyperparameter Optimization at Scale},

@@ -17,8 +17,9 @@ class Rung(NamedTuple):
 def rungs_of(ladder: Sequence[int], *, eta: int, minimum: int | None = None) -> list[Rung]:
     """Return the rungs from the lowest up: the ladder's steps nearest to top / eta**s.
 
-    Where one step is nearest for several s, the closest s is kept, so a gap in the ladder is
-    crossed with a harder cut. A ladder with two steps from ``minimum`` up has two rungs at least.
+    Where one step is nearest for several s, the closest s is kept: when a fidelity is missing,
+    fewer trainings are promoted across the gap. A ladder with two steps from ``minimum`` up has
+    two rungs at least.
     """
     top = ladder[-1]
     steps = [step for step in ladder[:-1] if step >= (minimum or 0)]

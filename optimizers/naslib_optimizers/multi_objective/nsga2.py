@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 import naslib_core as nas
+from naslib_optimizers.given import SingleFidelity, skip_draw
 
 _MOST_MUTATIONS = 20
 
@@ -42,7 +43,7 @@ def crowding_distances(points: NDArray[np.float64]) -> NDArray[np.float64]:
     return distances
 
 
-class Nsga2(nas.Optimizer):
+class Nsga2(SingleFidelity):
     """Evolves a population towards the Pareto front of the loss and the study's objectives.
 
     Parents win binary tournaments on front, then crowding distance, and the best of parents and
@@ -65,6 +66,8 @@ class Nsga2(nas.Optimizer):
     config: Config
 
     needs = ("objectives", "choices")
+
+    revision = 1
 
     bibtex = """@article{deb2002fast,
   title = {A Fast and Elitist Multiobjective Genetic Algorithm: {NSGA-II}},
@@ -100,7 +103,10 @@ class Nsga2(nas.Optimizer):
         return child
 
     def ask(self) -> nas.Trial:
-        architecture = self.child() if self.parents else self.space.sample(self.rng)
+        if self.parents:
+            architecture = self.child()
+        else:
+            architecture = self.shortlist.take(self.asked) or self.space.sample(self.rng)
         if self.config.skip_repeats:
             for _ in range(_MOST_MUTATIONS):
                 if architecture not in self.asked:
@@ -117,6 +123,11 @@ class Nsga2(nas.Optimizer):
         self.children.append((trial.architecture, point))
         if len(self.children) == self.config.population:
             self.select()
+
+    def learn(self, architecture: nas.Architecture, observation: nas.Observation) -> None:
+        self.asked.add(architecture)
+        self.tell(nas.Trial(architecture), observation)
+        skip_draw(self)
 
     def select(self) -> None:
         """Keep the best of parents and children, by front and then by crowding distance."""

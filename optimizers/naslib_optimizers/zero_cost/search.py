@@ -18,7 +18,8 @@ class ZeroCost(nas.Optimizer):
     """Returns the best of ``samples`` untrained networks. It stops sooner if the budget ends.
 
     With ``trained`` above 0, scoring may take half the budget. Then that many of the best are
-    trained in order, as validation, and the best result is the answer.
+    trained in order, as validation, and the best result is the answer. A given result counts as
+    one of those trainings would, and is not trained again.
     """
 
     class Config(nas.Config):
@@ -29,6 +30,8 @@ class ZeroCost(nas.Optimizer):
         trained: NonNegativeInt = 0
 
     config: Config
+
+    revision = 1
 
     bibtex = """@inproceedings{abdelfattah2021zero,
   title = {Zero-Cost Proxies for Lightweight {NAS}},
@@ -44,7 +47,8 @@ class ZeroCost(nas.Optimizer):
 
     def setup(self) -> None:
         self._scores: dict[nas.Architecture, float] = {}
-        self._favourite: nas.Architecture | None = None
+        self._top_scored: nas.Architecture | None = None
+        self._given: set[nas.Architecture] = set()
         self._requests = self._search()
 
     def ask(self) -> nas.Trial | nas.Step | None:
@@ -55,10 +59,15 @@ class ZeroCost(nas.Optimizer):
         stream = scored(self.problem, config.score, config.samples, 0.5 if config.trained else 1.0)
         while some := list(itertools.islice(stream, max(config.samples // _STEPS, 1))):
             scores.update({architecture: score for score, architecture in some})
-            self._favourite = max(scores, key=scores.__getitem__)
+            self._top_scored = max(scores, key=scores.__getitem__)
             yield nas.Step()
         for architecture in sorted(scores, key=lambda a: -scores[a])[: config.trained]:
-            yield nas.Trial(architecture, phase="validation")
+            if architecture not in self._given:
+                yield nas.Trial(architecture, phase="validation")
+
+    def observe(self, architecture: nas.Architecture, observation: nas.Observation) -> None:
+        if observation.fidelity >= self.problem.fidelities[-1]:
+            self._given.add(architecture)
 
     def incumbent(self) -> nas.Architecture | None:
-        return super().incumbent() or self._favourite
+        return super().incumbent() or self._top_scored

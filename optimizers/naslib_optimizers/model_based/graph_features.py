@@ -44,7 +44,7 @@ class _Block(NamedTuple):
     indicators: bool = False
 
 
-class Description:
+class GraphFeatures:
     """Turns architectures into features, scaled by a sample of the space.
 
     Columns that are constant in the sample, or repeat an earlier one, are dropped. ``weights``

@@ -5,12 +5,14 @@ from __future__ import annotations
 from typing import Annotated
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field, PositiveInt
 
 import naslib_core as nas
 from naslib_core.typing import Floats
+from naslib_optimizers.given import SingleFidelity
 from naslib_optimizers.model_based.acquisitions import ACQUISITIONS, AcquisitionName
-from naslib_optimizers.model_based.candidates import Candidates, CandidatesName, Judge
+from naslib_optimizers.model_based.candidates import Candidates, CandidatesName, Scorer
 from naslib_optimizers.model_based.features import EncodingName, Features
 from naslib_optimizers.model_based.history import History
 from naslib_optimizers.model_based.predictors import PREDICTORS, PredictorName
@@ -21,8 +23,8 @@ Pool = Annotated[int, Field(ge=1, le=100_000)]
 Memory = Annotated[int, Field(ge=2, le=5_000)]
 
 
-class RoundsConfig(nas.Config):
-    """The parts of a round. Each method sets those of its paper as its defaults."""
+class PredictorSearchConfig(nas.Config):
+    """The parts of the loop. Each method sets those of its paper as its defaults."""
 
     encoding: EncodingName
     predictor: PredictorName
@@ -38,7 +40,7 @@ class RoundsConfig(nas.Config):
     memory: Memory = 1000
 
 
-class Rounds(nas.Optimizer):
+class PredictorSearch(SingleFidelity):
     """Starts with ``initial`` random architectures. Then each round fits the predictor, scores
     the candidates and queues the ``batch`` most promising, or so many drawn from the ``top``.
 
@@ -48,7 +50,7 @@ class Rounds(nas.Optimizer):
     ``memory`` results: the best and the latest.
     """
 
-    config: RoundsConfig
+    config: PredictorSearchConfig
 
     def setup(self) -> None:
         config = self.config
@@ -61,7 +63,9 @@ class Rounds(nas.Optimizer):
         history = self.history
         learned = len(history.tried) >= self.config.initial and len(history.losses) > 1
         if learned and self.rng.random() >= self.config.random_share:
-            offered = self.queue = history.untried(self.queue) or self.round()
+            offered = self.queue = history.untried(self.queue) or self.next_batch()
+        elif listed := self.shortlist.take(history.tried):
+            offered = [listed]
         else:
             offered = history.fresh(1)
         if not offered:
@@ -73,18 +77,26 @@ class Rounds(nas.Optimizer):
     def tell(self, trial: nas.Trial, observation: nas.Observation) -> None:
         self.history.losses[trial.architecture] = observation.loss
 
-    def round(self) -> list[nas.Architecture]:
+    def learn(self, architecture: nas.Architecture, observation: nas.Observation) -> None:
+        self.history.tried[architecture] = None
+        self.history.losses[architecture] = observation.loss
+
+    def next_batch(self) -> list[nas.Architecture]:
         """Return the next architectures to train."""
-        found, promise = self.candidates(self.judge())
+        found, scores = self.candidates(self.scorer())
         count = max(self.config.batch, len(self.history.losses) // 100)
-        # Trees give many candidates the same promise; their order in the pool must not decide.
-        chosen = np.lexsort((self.rng.random(len(found)), -promise))[: max(self.config.top, count)]
+        chosen = self.ranking(scores)[: max(self.config.top, count)]
         if len(chosen) > count:
             chosen = self.rng.choice(chosen, count, replace=False)
         return [found[i] for i in chosen.tolist()]
 
-    def judge(self) -> Judge:
-        """Return what gives candidates their promise, in view of the results so far."""
+    def ranking(self, scores: Floats) -> NDArray[np.intp]:
+        """Return the places of the candidates that may be chosen, the best first."""
+        # Trees give many candidates the same score; their order in the pool must not decide.
+        return np.lexsort((self.rng.random(len(scores)), -scores))
+
+    def scorer(self) -> Scorer:
+        """Return what gives candidates their acquisition scores, in view of the results so far."""
         config, history = self.config, self.history
         known = list(history.losses)
         if len(known) > config.memory:
@@ -94,7 +106,7 @@ class Rounds(nas.Optimizer):
         fit, acquire = PREDICTORS[config.predictor], ACQUISITIONS[config.acquisition]
         model = fit(self.features(known), targets, self.rng) if self.features.fixed else None
 
-        def judge(candidates: list[nas.Architecture]) -> Floats:
+        def score(candidates: list[nas.Architecture]) -> Floats:
             if model is not None:
                 mean, spread = model(self.features(candidates))
             else:
@@ -103,4 +115,4 @@ class Rounds(nas.Optimizer):
                 mean, spread = fitted([matrix[cut:] for matrix in both])
             return acquire(mean, spread, targets.min(), self.rng)
 
-        return judge
+        return score
