@@ -79,7 +79,8 @@ def read_columns(source: Path | pd.DataFrame, wanted: Sequence[str], encoding: s
                 _limit(source, file.metadata.num_rows)
                 names = file.schema_arrow.names
                 names = [names[i] for i in _places(str(source), names, wanted).values()]
-                frame = file.read(names, use_threads=False).to_pandas(ignore_metadata=True)
+                table = file.read(names, use_threads=False)
+            frame = table.to_pandas(ignore_metadata=True, split_blocks=True, self_destruct=True)
             return _from_frame(str(source), frame, wanted)
         if kinds & {".json", ".jsonl", ".ndjson"} and not kinds & {".csv", ".tsv"}:
             frame = _json_frame(_text(source, encoding, lines=False).decode(), wanted)
@@ -140,7 +141,8 @@ def _from_frame(source: str, frame: pd.DataFrame, wanted: Sequence[str]) -> Colu
             texts = (cells if cells.dtype == "str" else cells.astype(object)).astype("string")
             columns[column] = pc.utf8_trim_whitespace(pa.array(texts.fillna(""), pa.string()))
     filled = frame.notna().any(axis=1).to_numpy(bool)
-    return Columns(source, pa.table(columns).filter(filled), np.flatnonzero(filled) + 1)
+    table = pa.table(columns) if filled.all() else pa.table(columns).filter(filled)
+    return Columns(source, table, np.flatnonzero(filled) + 1)
 
 
 class _Numeral(str):
