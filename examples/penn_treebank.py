@@ -14,18 +14,19 @@ DARTS_V2 = (
     "('sigmoid', 5), ('tanh', 3), ('relu', 5)], concat=range(1, 9))"
 )
 
-# DARTS trains at width 850 for thousands of epochs. One pass of a narrow network cannot overfit,
-# so the dropouts are off, and the rate is annealed because there is no later epoch to average.
-dropouts = ("dropout", "input_dropout", "hidden_dropout", "embedding_dropout", "word_dropout")
+# DARTS trains at width 850 for thousands of epochs. One pass of a narrow network hardly overfits,
+# so the dropouts are light. The rate, the clipping and the penalties are DARTS's.
 benchmark = nas.get_benchmark(
     "darts/ptb",
-    width=48,
+    width=64,
     epochs=1,
-    batch_size=20,
-    annealing="cosine",
-    train_examples=int(sys.argv[1]) if len(sys.argv) > 1 else 600_000,
-    averaging_patience=None,
-    **dict.fromkeys(dropouts, 0),
+    batch_size=32,
+    dropout=0.1,
+    input_dropout=0.1,
+    hidden_dropout=0.05,
+    embedding_dropout=0,
+    word_dropout=0,
+    train_examples=int(sys.argv[1]) if len(sys.argv) > 1 else None,
 )
 score = benchmark.score(benchmark.space.parse(DARTS_V2), seed=1)
 print(f"perplexity: {score.valid:.1f} on validation, {score.test:.1f} on test (unigram: 639.3)")
