@@ -19,6 +19,11 @@ _HIGHER_IS_BETTER = re.compile(
     r"(?<![a-z])((val|valid|test)?acc(s|uracy|uracies)?|score|top[ _-]?[15]|f1|r2|auc|auroc"
     r"|auprc|m ?ap|precision|recall|m?io ?u|dice|bleu|rouge|psnr|ssim|ndcg|mrr|reward)(?![a-z])"
 )
+_DERIVED = re.compile(
+    r"^1 ?-|(?<![a-z])(neg|minus|drop|gap|diff|miss|std|sd|var|rank|dist|lpips|crps|[et]er|l[12]"
+    r"|hamming|bouldin|anomaly)(?![a-z])"
+)
+"""Finds what makes a name such as ``acc_drop`` or ``rank_test_score`` no plain score."""
 
 
 class _Default(int):
@@ -52,7 +57,8 @@ def checked_maximize(maximize: object, metric: str, benchmark: str) -> bool:
     loss = bool(LOWER_IS_BETTER.search(words) or LOWER_IS_BETTER.search(metric))
     # scikit-learn's scorers, such as neg_log_loss, are losses with their sign turned.
     turned = loss and re.search(r"(?<![a-z])neg[ _-]", words) and "likelihood" not in words
-    unclear = maximize is MAXIMIZE_BY_DEFAULT and not _HIGHER_IS_BETTER.search(words)
+    plain = _HIGHER_IS_BETTER.search(words) and not _DERIVED.search(words)
+    unclear = maximize is MAXIMIZE_BY_DEFAULT and not plain
     if maximize and not turned and (loss or unclear):
         remedy = "if lower is, give maximize=False" + ", and otherwise maximize=True" * (not loss)
         warnings.warn(f"{benchmark}: higher {metric!r} counts as better; {remedy}", stacklevel=3)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numbers
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ MOST_METHODS = MOST_BENCHMARKS = 1_000
 MOST_WORKERS = 100_000
 MOST_JOBS = 1_024
 
-_USER_TABLES = (".csv", ".tsv", ".csv.gz", ".txt", ".parquet", ".xlsx")
+_USER_TABLES = r"(?i)\.(csv|tsv|txt|dat|(nd)?jsonl?|parquet|pq|xlsx|zip|gz|gzip|bz2|xz|zst)$"
 
 
 def whole(name: str, value: object, most: int, least: int = 1) -> int:
@@ -90,7 +91,8 @@ def protocol(
 
 def _is_user_table(given: str | os.PathLike[str]) -> bool:
     # A registered name may have a setting that ends in a file's name.
-    return str(given).lower().endswith(_USER_TABLES) and "=" not in str(given)
+    named = "=" in str(given) and not os.path.isfile(given)
+    return bool(re.search(_USER_TABLES, str(given))) and not named
 
 
 def open_benchmark(given: BenchmarkLike) -> Benchmark:

@@ -27,7 +27,9 @@ _LIST = r"[1-9][0-9]*((, ?| )[1-9][0-9]*)+"
 _PLAIN = r"-?[0-9]+([.,](0|[0-9]*[1-9]))?(e-[0-9]+)?"
 _NO_RESULT = r"^(?i:|[+-]?(nan|inf|infinity)|na|nat|n/a|<na>|null|none|#n/a|#num!)$"
 _DURATION = r"^((\d+ days?,? )?\d+:\d\d:\d\d(\.\d+)?|P\d+DT[\d.HM]+S|([\d.]+ ?(h|min|ms?|s) ?)+)$"
-_UNFINISHED, _FAILED = "pruned|running|waiting|pending|scheduled|killed", "fail|failed|crashed"
+_FINISHED = "completed?|finished|terminated|done|ok|success|succeeded"
+_UNFINISHED = "pruned|running|waiting|pending|scheduled|killed|paused|abandoned|cancell?ed"
+_FAILED = "fail|failed|crashed|error|errored"
 _MINUS = "\N{MINUS SIGN}"
 _BLANKS = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
 _GROUPING = {mark: f"[{other}{_BLANKS}'\u2019]" for mark, other in (".,", ",.")}
@@ -41,11 +43,9 @@ _NUMBER = {
 
 def states(columns: Columns, column: str) -> tuple[Any, Any] | None:
     """Mark the unfinished trials and the failed ones, if the column holds a tuner's states."""
-    cells, pattern = columns.cells[column], r"(?i)^(TrialState\.)?({})$".format
-    known = pattern(f"completed?|finished|{_UNFINISHED}|{_FAILED}")
-    if cells.type != pa.string() or not matches(cells, known).all():
-        return None
-    return matches(cells, pattern(_UNFINISHED)), matches(cells, pattern(_FAILED))
+    cells, words = columns.cells[column].cast(pa.string()), (_FINISHED, _UNFINISHED, _FAILED)
+    done, under_way, failed = (matches(cells.fill_null(""), rf"(?i)^(\w+\.)?({w})$") for w in words)
+    return (under_way, failed) if done.any() or (under_way | failed).all() else None
 
 
 def decimal_mark(columns: Columns, names: Sequence[str]) -> str:
@@ -125,16 +125,19 @@ def labels(columns: Columns, column: str, mark: str, role: str) -> Labels:
         values, of_numbers = list(map(_word, texts)), False
     # Each slip would quietly become a value of its own.
     spellings: dict[str, int] = {}
+    strict = role == "choice" or (role == "seed" and not all(t.startswith("#") for t in texts))
+    passing = f"{_WORDS_AMONG_NUMBERS}|{_CODE}" + "|nan?" * bool(tuned)
     for code, word in ((code, word) for code, word in enumerate(values) if isinstance(word, str)):
-        other, remedy = spellings.setdefault(word.casefold(), code), "; correct it"
-        if word.startswith("#") and (role == "choice" or of_numbers or word[1:] in texts):
+        read = unicodedata.normalize("NFKC", word).casefold().removesuffix(".")
+        other, remedy = spellings.setdefault(read, code), "; correct it"
+        if word.startswith("#") and (strict or of_numbers or word[1:] in texts):
             complaint = ", which looks like a comment or Excel's error (a comment starts '# ')"
         elif role != "choice":
             continue
         elif values[other] != word:
             row = columns.rows[np.argmax(codes == other)]
             complaint = f", but row {row} has {quoted(values[other])}"
-        elif of_numbers and not re.fullmatch(f"{_WORDS_AMONG_NUMBERS}|{_CODE}", word):
+        elif of_numbers and not re.fullmatch(passing, word):
             complaint = ", but most rows have a number"
         elif re.search("[\x00-\x1f]", word):
             complaint = ", which has a control character, as a terminal's colours do"

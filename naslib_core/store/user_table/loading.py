@@ -23,7 +23,7 @@ from naslib_core.store.user_table.arranging import KEYS
 from naslib_core.store.user_table.reading import read_columns
 
 MOST_COLUMNS, MOST_FIDELITIES = 256, 10_000
-_ENDING = r"(?i)\.(csv|tsv|txt|jsonl?)$"
+_ENDING = r"(?i)\.(csv|tsv|txt|(nd)?jsonl?|parquet)$"
 
 
 def load_table(

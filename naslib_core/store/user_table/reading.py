@@ -25,14 +25,19 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from naslib_core.errors import InputError, did_you_mean, quoted
+from naslib_core.space.labels import label_of
 
 MOST_BYTES, MOST_ROWS, MOST_LINE_CHARACTERS, MOST_TITLE_LINES = 2**32, 20_000_000, 1_000_000, 100
-ABOUT_TRIALS = ("state", "status", "number")
+ABOUT_TRIALS = ("state", "status", "trialstate", "trialstatus", "number")
 """Columns of a tuner's export, which are read unasked."""
 
 _SUMMARY = r"(?i)^((grand )?totals?|sum|mean|average|median|std):?$"
 _NUMERAL = r"^[-+]?[.,]?[0-9][-+0-9.,eE%]*$"
-_COMMENT, _EXCEL_ERROR = r"^ *(#|```)", r"^#(N/A|[A-Z/0]+[!?])$"
+_KINDS = (r"^ *-?[0-9]+ *$", r"^ *-?[0-9]*[.,][0-9]", r"^ *[^-+0-9., ]")  # whole, fraction, word
+_REMARK = r"^\s*(#+(\s|$)|(//|%|;|--) +\S|```)"
+_COMMENT, _EXCEL_ERROR = rf"{_REMARK}|^\s*#", r"^#(N/A|[A-Z/0]+[!?])$"
+_UNREAD = r"(?i)\.(xls[xm]?|ods|numbers|pkl|pickle|feather|arrow|rds|tgz|tar(\.\w+)?)$"
+_PARQUET, _JSON = r"(?i)\.(parquet|pq)(\.gzip|\.snappy)?$", r"(?i)\.(nd)?jsonl?(\.(\w?z\w*))?$"
 _split = functools.partial(csv.reader, skipinitialspace=True)
 
 
@@ -67,14 +72,13 @@ def read_columns(source: Path | pd.DataFrame, wanted: Sequence[str], encoding: s
     """Read these columns of a data frame, or of a file of Parquet, JSON or separated text."""
     if isinstance(source, pd.DataFrame):
         return _from_frame("the data frame", source, wanted)
-    kinds = {suffix.lower() for suffix in source.suffixes[-2:]}
-    if source.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods", ".numbers", ".pkl", ".feather"):
+    if re.search(_UNREAD, source.name) or source.is_dir():
         raise InputError(f"{source} is not read; save it as CSV, or pass it as a pandas DataFrame")
     try:
         if not source.is_file():
             raise InputError(f"there is no file at {source}")
         _limit(source, 0, source.stat().st_size)
-        if source.suffix.lower() in (".parquet", ".pq"):
+        if re.search(_PARQUET, source.name):
             with pq.ParquetFile(source) as file:
                 _limit(source, file.metadata.num_rows)
                 names = file.schema_arrow.names
@@ -82,10 +86,11 @@ def read_columns(source: Path | pd.DataFrame, wanted: Sequence[str], encoding: s
                 table = file.read(names, use_threads=False)
             frame = table.to_pandas(ignore_metadata=True, split_blocks=True, self_destruct=True)
             return _from_frame(str(source), frame, wanted)
-        if kinds & {".json", ".jsonl", ".ndjson"} and not kinds & {".csv", ".tsv"}:
-            frame = _json_frame(_text(source, encoding, lines=False).decode(), wanted)
+        name, stream = _unpacked(source)
+        if re.search(_JSON, name):
+            frame = _json_frame(_text(source, stream, encoding, lines=False).decode(), wanted)
             return _from_frame(str(source), frame, wanted)
-        return _from_text(source, _text(source, encoding, lines=True), wanted)
+        return _from_text(source, _text(source, stream, encoding, lines=True), wanted)
     except InputError:
         raise
     except UnicodeError:
@@ -138,8 +143,8 @@ def _from_frame(source: str, frame: pd.DataFrame, wanted: Sequence[str]) -> Colu
         if (cells := frame.iloc[:, place]).dtype.kind in "iuf":
             columns[column] = pa.array(cells)
         else:
-            texts = (cells if cells.dtype == "str" else cells.astype(object)).astype("string")
-            columns[column] = pc.utf8_trim_whitespace(pa.array(texts.fillna(""), pa.string()))
+            texts = cells if cells.dtype == "str" else cells.astype(object).map(label_of, "ignore")
+            columns[column] = pc.utf8_trim_whitespace(pa.array(texts, pa.string()).fill_null(""))
     filled = frame.notna().any(axis=1).to_numpy(bool)
     table = pa.table(columns) if filled.all() else pa.table(columns).filter(filled)
     return Columns(source, table, np.flatnonzero(filled) + 1)
@@ -154,9 +159,9 @@ class _Numeral(str):
 def _json_frame(text: str, wanted: Sequence[str]) -> pd.DataFrame:
     """Read an object on each line, or any layout of ``to_json``."""
     decoder = json.JSONDecoder(parse_float=_Numeral, parse_int=_Numeral)
-    data, end = decoder.raw_decode(text := text.strip())
+    data, end = decoder.raw_decode(text := re.sub(r"(?m)^[ \t]*(#|//|``).*", "", text).strip())
     if end < len(text):
-        data = decoder.decode("[" + re.sub(r"(?<=\S)(?=\s*\n)", ",", text) + "]")
+        data = decoder.decode("[" + re.sub(r"}(?=\s*\n\s*{)", "},", text) + "]")
     elif isinstance(data, dict) and data.keys() >= {"columns", "data"}:
         data = [dict(zip(data["columns"], row, strict=True)) for row in data["data"]]
     elif isinstance(data, dict) and not set(map(_folded, data)) & set(map(_folded, wanted)):
@@ -171,17 +176,20 @@ def _json_frame(text: str, wanted: Sequence[str]) -> pd.DataFrame:
     return frame
 
 
-def _text(path: Path, encoding: str, *, lines: bool) -> bytes:
-    """Return a file's text, unpacked, in UTF-8 and with plain line ends."""
-    stream: Any
-    if path.suffix.lower() == ".zip":
-        with zipfile.ZipFile(path) as archive:
-            names = [n for n in archive.namelist() if not re.search("^__MACOSX/|/$", n)]
-            if len(names) != 1:
-                raise InputError(f"{path} holds {quoted(names)}; give an archive of one table")
-            stream = archive.open(names[0])
-    else:
-        stream = (lzma.open if path.suffix.lower() == ".xz" else pa.input_stream)(str(path))
+def _unpacked(path: Path) -> tuple[str, Any]:
+    """Return the name of the table in a file that may be compressed, and a stream of its bytes."""
+    if path.suffix.lower() != ".zip":
+        opened = lzma.open if path.suffix.lower() == ".xz" else pa.input_stream
+        return path.name, opened(str(path))
+    with zipfile.ZipFile(path) as archive:
+        names = [n for n in archive.namelist() if not re.search("^__MACOSX/|/$", n)]
+        if len(names) != 1 or re.search(f"{_UNREAD}|{_PARQUET[4:]}", names[0]):
+            raise InputError(f"{path} holds {quoted(names)}; give an archive of one table as text")
+        return names[0], archive.open(names[0])
+
+
+def _text(path: Path, stream: Any, encoding: str, *, lines: bool) -> bytes:
+    """Return a stream's text in UTF-8, with plain line ends."""
     text, rows = io.BytesIO(), 0
     with stream, io.TextIOWrapper(stream, encoding) as file:
         while block := file.read(MOST_LINE_CHARACTERS):
@@ -217,7 +225,7 @@ def _header(path: Path, head: list[str], wanted: Sequence[str]) -> tuple[str, in
     # R's write.table and pandas's to_string give the column of row names no cell in the header.
     if usual == len(header) + 1 and any(row[-1] for row in rows):
         names, below = [row[0] for row in rows], "".join(head[above:])
-        counted = names in ([str(i + start) for i in range(len(names))] for start in (0, 1))
+        counted = set(names) in ({str(i + start) for i in range(len(names))} for start in (0, 1))
         words = head[above - 1][0] == below[:1] == '"' and len(set(names)) == len(names)
         if words or (counted and (separator != "," or "." in below)):
             header = ["", *header]
@@ -225,6 +233,8 @@ def _header(path: Path, head: list[str], wanted: Sequence[str]) -> tuple[str, in
 
 
 def _from_text(path: Path, text: bytes, wanted: Sequence[str]) -> Columns:
+    # A quotation mark that a remark leaves open would swallow the rows below.
+    text = re.sub(rb'(?m)^ *# .*[,;| \t]"[^",\n][^"\n]*$', b"", text) if b"# " in text else text
     head = [line.decode().rstrip(" \n") + "\n" for line in islice(io.BytesIO(text), 200)]
     separator, above, header, usual = _header(path, head, wanted)
     places = _places(f"{path}, row {above}", header, wanted)
@@ -244,7 +254,7 @@ def _from_text(path: Path, text: bytes, wanted: Sequence[str]) -> Columns:
     comment = matches(table[0], _COMMENT) & ~matches(table[0], _EXCEL_ERROR)
     # A `#1` may be a run's name where all rows have one, or a label where the column is wanted.
     if 0 in places.values() or comment[filled[0]].all():
-        comment &= matches(table[0], r"^(#+(\s|$)|```)") | ~np.any(filled[1:], axis=0)
+        comment &= matches(table[0], _REMARK) | ~np.any(filled[1:], axis=0)
     keep = np.any(filled, axis=0) & ~comment
     # An op may be called `mean`, but would hardly stand just once, at the foot of the table.
     firsts, lines = table[0].filter(keep), lines[keep]
@@ -262,22 +272,29 @@ def _padded(
 ) -> dict[int, dict[str, str]]:
     """Return the rows of another width that hold results, if a shift of their cells would show.
 
-    So a row may lack remarks after the ``last`` wanted column if it ends in a number, and may end
-    in further separators if no row's last cell is empty.
+    So a row may lack remarks after the ``last`` wanted column if it ends in a number, and either
+    most rows are as short or its cells look like their columns. It may end in further separators
+    if no row's last cell is empty.
     """
     numeric = [i for i, cells in enumerate(table) if ragged and matches(cells, _NUMERAL).any()]
     width, padded = len(header), {}
     fewest = 1 + max(*numeric, last) if numeric else width
     dense = numeric and (matches(table[-1], ".") >= matches(table[numeric[0]], ".")).all()
+    fits = functools.cache(lambda column, kind: matches(table[column], kind).any())
+    rare = sum(len(row) >= fewest for row in ragged.values()) <= matches(table[0], ".").sum()
     for line, row in ragged.items():
         if not "".join(row).strip() or re.match(_COMMENT, row[0]) or row in (header, header[1:]):
             continue
-        if len(row) < width and (len(row) < fewest or not re.match(_NUMERAL, row[-1])):
+        odd = (re.match(k, c) and not fits(i, k) for i, c in enumerate(row) for k in _KINDS)
+        if len(row) < width and (
+            len(row) < fewest or not re.match(_NUMERAL, row[-1]) or (rare and any(odd))
+        ):
             count = f"{len(row)} of the header's {width} cells: {quoted(row)}"
             raise InputError(f"{path}, row {line} has {count}; complete or remove it")
         if len(row) > width and (any(row[width:]) or not dense):
             count = f"{len(row)} cells, but the header has {width}: {quoted(row)}"
-            raise InputError(f"{path}, row {line} has {count}; quote any that holds the separator")
+            remedy = "quote any that holds the separator, or give a column of row names a name"
+            raise InputError(f"{path}, row {line} has {count}; {remedy}")
         padded[line] = dict(zip(table.column_names, row + [""] * width, strict=False))
     return padded
 

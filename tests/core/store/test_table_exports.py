@@ -5,6 +5,7 @@ import io
 import json
 import lzma
 import re
+import tomllib
 import warnings
 import zipfile
 
@@ -12,6 +13,8 @@ import pandas as pd
 import pytest
 
 import naslib_core as nas
+from naslib_core.study.arguments import open_benchmark
+from naslib_core.study.study_file import located
 
 CLEAN = """\
 op,width,acc,time
@@ -62,6 +65,11 @@ FILES = {
     "commented_row.csv": INDEXED + "# 4,pool,128,0.999,5\n",
     "tightly_commented_row.csv": INDEXED + "#4,pool,128,0.999,5\n",
     "commented_choice.csv": CLEAN + "# pool,128,0.999,5\n",
+    **{f"commented_{i}.csv": f"{INDEXED}{c} 4,a,8,0.9,5" for i, c in enumerate(("//", "%", "--"))},
+    "dashes_for_no_name.csv": FRAME.set_axis(["a", "-- ", "%", "//b/c"]).to_csv(),
+    "remark_with_a_quote.csv": CLEAN.replace("pool,16", '# batch 2, "new GPU\npool,16'),
+    "notes_on_most_rows.csv": CLEAN.replace("\n", ",note\n").replace("90000,note", "90000"),
+    "sorted_row_names.tsv": FRAME.set_axis([2, 4, 1, 3]).to_csv(sep="\t", index_label=False),
     "remark.csv": CLEAN.replace("pool,16", "# second batch, new GPU\npool,16"),
     "long_remark.csv": CLEAN + "  # a, b, c, d, e, f\n",
     "remark_from_excel.csv": CLEAN + '"# second batch, new GPU",,,\n#more,,,\n',
@@ -100,6 +108,11 @@ FILES = {
     "lines.json": FRAME.to_json(orient="records", lines=True),
     "lines.jsonl.gz": gzip.compress(FRAME.to_json(orient="records", lines=True).encode()),
     "one.csv.zip": zipped(**{"a/": "", "a/one.csv": CLEAN, "__MACOSX/._one.csv": "\0"}),
+    "one.zip": zipped(**{"results.json": FRAME.to_json()}),
+    "one.parquet.gzip": FRAME.to_parquet(compression="gzip"),
+    "indented.json": "# a remark\n".join(
+        json.dumps(row, indent=1) + "\n" for row in FRAME.to_dict("records")
+    ),
     "one.csv.xz": lzma.compress(CLEAN.encode()),
 }
 
@@ -141,6 +154,26 @@ def test_a_data_frame_may_hold_lists_and_mixed_values():
         nas.load_table(frame.assign(op=["a", None]), choices="op", valid="acc")
 
 
+def test_a_function_in_a_data_frame_is_named_without_its_address():
+    frame = pd.DataFrame({"op": [zipped, timed], "acc": [0.5, 0.25]})
+    table = nas.load_table(frame, choices="op", valid="acc")
+    assert table.space.choices[0].values == ("timed", "zipped")
+
+
+@pytest.mark.parametrize("file", ["lines.jsonl.gz", "records.json", "one.csv.zip", "one.csv.xz"])
+def test_a_study_file_takes_every_kind_and_a_bare_path_asks_for_columns(
+    load, file, tmp_path, naslib
+):
+    load(FILES[file], file)
+    entry = f'path = "{file}", choices = ["op", "width"], valid = "acc", seconds = "time"'
+    given = located(tomllib.loads(f"b = {{{entry}}}")["b"], tmp_path)
+    assert open_benchmark(given).fingerprint == FINGERPRINT
+    path = str(tmp_path / file)
+    rest = ("--evaluations=1", "--seeds=1", f"--out={tmp_path / 'out'}")
+    status, _, message = naslib("compare", "-m", "random-search", "-b", path, *rest)
+    assert (status, "table of your own" in " ".join(message.split())) == (2, True)
+
+
 def test_a_single_json_line_with_a_list(load):
     table = load('{"op": [64, 0.5], "acc": 1}', "a.jsonl", choices="op", seconds=None)
     assert table.space.choices[0].values == ("[64, 0.5]",)
@@ -158,6 +191,13 @@ def test_nested_json_has_dotted_names_and_exact_numbers(load):
         ("op,width,acc,gpus\na,8,0.5,1\nb,0.9,4\n", "a.csv", "row 3 has 3 of the header's 4"),
         ("op,width,acc,note\na,8,0.5,ok\nb,0.9,ok\n", "a.csv", "row 3 has 3 of the header's 4"),
         ("op,width,acc,note\na,8,0.5,ok\nb,0.9,\n", "a.csv", "row 3 has 3 of the header's 4"),
+        ("op,width,acc,gpu\na,8,0.5,a100\nb,0.9,3090\n", "a.csv", "row 3 has 3 of the header's 4"),
+        ("op,width,acc,gpu\na,0.1,0.5,\nb,0.9,3090\n", "a.csv", "row 3 has 3 of the header's 4"),
+        ("op,width,gpu,acc,n\na,8,x,0.5,y\nb,8,0.9,1.5\n", "a.csv", "row 3 has 4 of the header's"),
+        ("op\twidth\tacc\nm1\ta\t8\t0.5\n", "a.tsv", "give a column of row names a name"),
+        ("op,width,acc\nconv,8,0.5\nconv.,4,0.9\n", "a.csv", "'conv.', but row 2 has 'conv'"),
+        ("op,width,acc\nc,8,0.5\n\uff43,4,0.9\n", "a.csv", "but row 2 has 'c'"),
+        ("", "a.csv.tar.gz", "pass it as a pandas DataFrame"),
         ("op,width,acc,gpus\nb,0.9,4\n", "a.csv", "row 2 has 3 of the header's 4"),
         ("op,width,acc,\na,8,0.5,\na,4,0.5,\nb,0.9,\n", "a.csv", "row 4 has 2 of the header's 3"),
         ("op,width,acc,note\na,8,0.5,\na,4,0.5,\nb,8,0,9,\n", "a.csv", "row 4 has 5 cells"),
@@ -235,11 +275,17 @@ def test_a_commented_number_in_a_wanted_column_is_no_label(load, roles):
         load("id,op,acc\n1,a,0.1\n2,a,0.2\n#3,a,0.9\n", **{"choices": "op", **roles}, seconds=None)
 
 
+def test_a_commented_name_of_a_run_is_no_seed(load):
+    with pytest.raises(nas.InputError, match=r"row 3: .*looks like a comment"):
+        load("id,op,acc\nrun1,a,0.1\n#run2,b,0.9\n", choices="op", seed="id", seconds=None)
+
+
+UNCLEAR = "value values_0 valid acc_drop 1-acc neg_acc rank_test_score std_test_score lpips_score"
 LOSSES = "logloss wer valLoss val_CER RMSE mape top1_err brier_score xentloss ValMSE val/ppl FID"
 SCORES = "val_acc valAcc Accuracy top-1 mAP mIoU f1_macro roc_auc BLEU score neg_log_loss"
 
 
-@pytest.mark.parametrize("name", [*LOSSES.split(), "value", "values_0", "valid", *SCORES.split()])
+@pytest.mark.parametrize("name", f"{LOSSES} {UNCLEAR} {SCORES}".split())
 def test_only_a_plain_score_is_maximised_unasked_without_a_warning(name):
     def said(**maximize):
         frame = FRAME.rename(columns={"acc": name})
@@ -295,6 +341,11 @@ def test_optunas_trials_give_its_best_value(load, study, form):
     assert table.card.notes == ("Pruned and unfinished trials are left out.",)
 
 
+def test_a_tuners_inactive_setting_may_have_been_saved_again_as_na(load):
+    table = load("params_k,acc\n3,0.1\n5,0.2\nNA,0.3\n", choices="params_k", seconds=None)
+    assert table.space.choices[0].values == (3, 5, "NA")
+
+
 def test_a_setting_that_a_tuner_tried_twice_has_two_trainings(load):
     text = "number,acc,params_op,state\n0,0.25,a,COMPLETE\n1,0.75,a,COMPLETE\n"
     assert load(text, choices="params_op", seconds=None).best.valid == 0.5
@@ -306,10 +357,13 @@ def test_a_setting_that_a_tuner_tried_twice_has_two_trainings(load):
         ("finished crashed running", 0.1, 2),
         ("FINISHED KILLED FAILED", 0.1, 2),
         ("TrialState.COMPLETE TrialState.COMPLETE TrialState.PRUNED", 0.2, 2),
+        ("COMPLETE PRUNED ", 0.3, 2),
+        ("ok unheard-of pruned", 0.2, 2),
+        ("TERMINATED ERROR RUNNING", 0.1, 2),
         ("dense pruned pruned", 0.3, 3),
     ],
 )
 def test_only_a_finished_trial_can_be_the_best(states, best, size):
-    frame = pd.DataFrame({"op": list("abc"), "acc": [0.1, 0.2, 0.3], "Status": states.split()})
+    frame = pd.DataFrame({"op": list("abc"), "acc": [0.1, 0.2, 0.3], "Status": states.split(" ")})
     table = nas.load_table(frame, choices="op", valid="acc")
     assert (table.best.valid, table.space.size) == (best, size)
