@@ -39,6 +39,18 @@ _ON_NETWORKS = {
 }
 """The settings that act only through the network, which may have no place for them."""
 
+_ELSEWHERE = {
+    "lr": "learning_rate",
+    "weight_decay": "l2",
+    "wd": "l2",
+    "layers": "depth",
+    "num_layers": "depth",
+    "units": "width",
+    "hidden_size": "width",
+    "channels": "width",
+}
+"""Other libraries' names for settings. By spelling alone, ``lr`` would be nearest to ``l2``."""
+
 
 def require_applied(blueprint: Blueprint, given: Collection[str], *, as_bytes: bool) -> None:
     """Refuse a space with a choice that changes neither the network nor its training.
@@ -73,8 +85,10 @@ def _require_named(blueprint: Blueprint, as_bytes: bool) -> None:
     """Where a space has only settings, refuse one that is not the pipeline's."""
     space = blueprint.space.unrestricted
     if follows_template(space) and has_only_settings(space):
-        chosen = blueprint.chosen(space.template)
-        for name, value in settings_of(space.template).items():
+        settings = settings_of(space.template)
+        ops = [name for name in blueprint.family.op_settings if name in settings]
+        chosen = {*blueprint.chosen(space.template), *ops[:1]}
+        for name, value in settings.items():
             if isinstance(value, Choice) and name not in chosen:
                 raise _unread(blueprint, name, as_bytes)
 
@@ -107,8 +121,9 @@ def _unread(blueprint: Blueprint, name: str, as_bytes: bool) -> InputError:
     elif name in known:
         reason = "No op or other setting here depends on it."
     else:
+        hint = did_you_mean(_ELSEWHERE.get(name, name), known)
         reason = (
-            f"Nothing reads it{did_you_mean(name, known)} Put it on a node or an edge whose op "
+            f"Nothing reads it{hint} Put it on a node or an edge whose op "
             f"reads it from site.attributes, or choose among the settings {', '.join(known)}."
         )
     return InputError(

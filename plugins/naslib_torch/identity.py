@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import dis
 import inspect
 import itertools
 import math
 import re
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
 from functools import partial
+from types import CodeType, FunctionType
 from typing import Any
 
 import numpy as np
@@ -16,8 +19,9 @@ from naslib_core import fingerprint_of
 from naslib_core.space import Choice, GraphSpace, Space
 from naslib_torch.recipe import Blueprint, has_only_settings
 
-_MOST_LISTED = 200_000
-_DRAWS = 5_000
+_MOST_ASKED = 256
+_DEEPEST = 16
+_MUTATING = ("append", "add", "extend", "setdefault", "update")
 
 
 def is_built_in(space: Space) -> bool:
@@ -49,54 +53,88 @@ def decided_settings(blueprint: Blueprint) -> list[Any]:
 
 
 def restrictions(space: Space) -> list[Any]:
-    """Describe which combinations of choices the space leaves out, if it leaves out any."""
+    """Describe which combinations of choices the space leaves out, if it leaves out any.
+
+    A rule may be costly, so it is asked about a few hundred combinations at most.
+    """
     whole = space.unrestricted
-    if space is not whole and space.size != whole.size:
+    rules = _rules(whole)
+    if space is not whole and space.size != (whole.known_size if rules else whole.size):
         return [["rows", fingerprint_of(list(space.architectures()))]]
-    constraints = whole.constraints if isinstance(whole, GraphSpace) else ()
-    if not whole.choices or not (constraints or _has_own_rules(whole)):
+    if not whole.choices or not rules:
         return []
     sizes = [len(choice.values) for choice in whole.choices]
-    if math.prod(sizes) <= _MOST_LISTED:
+    if math.prod(sizes) <= _MOST_ASKED:
         allowed = np.array([*map(whole.is_valid, itertools.product(*map(range, sizes)))], bool)
         return [] if allowed.all() else [["allowed", fingerprint_of(allowed)]]
-    if constraints and (whole.size or math.inf) <= _MOST_LISTED:
-        return [["listed", fingerprint_of(sorted(whole.architectures()))]]
-    # A sample misses a rule that removes little, and the code misses what the rule calls.
-    draws = np.random.default_rng(0).integers(sizes, size=(_DRAWS, len(sizes))).tolist()
+    # A sample misses a rule that removes little, and the code misses what it takes from outside.
+    draws = np.random.default_rng(0).integers(sizes, size=(_MOST_ASKED, len(sizes))).tolist()
     allowed = np.array([whole.is_valid(tuple(vector)) for vector in draws], bool)
-    if allowed.all() and not constraints:
-        return []
-    return [["sampled", fingerprint_of(allowed), sorted(map(_code, constraints))]]
+    codes = sorted(fingerprint_of(_plain(rule)) for rule in rules)
+    return [["sampled", fingerprint_of(allowed), codes]]
 
 
-def _has_own_rules(space: Space) -> bool:
-    """Say whether a user's subclass decides what is valid."""
-    rules = (getattr(space, name, None) for name in ("allows", "is_valid"))
-    homes = (str(getattr(rule, "__module__", "naslib_core.")) for rule in rules)
-    return not all(home.startswith(("naslib_core.", "naslib_spaces.")) for home in homes)
+def _rules(space: Space) -> list[Callable[..., Any]]:
+    """Return a space's constraints, and the methods by which a user's subclass forbids anything."""
+    methods = (getattr(space, name, None) for name in ("allows", "is_valid"))
+    ours = ("naslib_core.", "naslib_spaces.")
+    own = [method for method in methods if method and not method.__module__.startswith(ours)]
+    return [*(space.constraints if isinstance(space, GraphSpace) else ()), *own]
 
 
-def _code(constraint: Callable[..., Any]) -> str:
-    """Hash the names and the plain values that a constraint uses, alike in every process."""
-    if isinstance(constraint, partial):
-        keywords = sorted(constraint.keywords.items())
-        return fingerprint_of(_code(constraint.func), _plain([constraint.args, keywords]))
-    if not inspect.isfunction(constraint):
-        state = sorted(getattr(constraint, "__dict__", {}).items())
-        return fingerprint_of(type(constraint).__qualname__, _plain(state))
-    around = inspect.getclosurevars(constraint)
-    # Only what cannot change: a dictionary or a list around it may be its cache.
-    outer = sorted({**around.globals, **around.nonlocals}.items())
-    fixed = [pair for pair in outer if not isinstance(pair[1], dict | list | set)]
-    return fingerprint_of(_plain([constraint.__code__, constraint.__defaults__, fixed]))
+def _plain(value: Any, depth: int = 0, home: str | None = None) -> Any:
+    """Describe a rule by its bytecode and by the values that it reads, alike in every process.
 
-
-def _plain(value: Any) -> Any:
-    if inspect.iscode(value):
-        return [value.co_code.hex(), value.co_names, _plain(value.co_consts)]
+    The functions that it calls count too, unless they are an installed library's. ``home`` is the
+    module of the rule itself.
+    """
+    inner = partial(_plain, depth=depth + 1, home=home)
+    if isinstance(value, str | int | float | None):
+        return value
+    if isinstance(value, np.generic | np.ndarray) and value.dtype.kind in "biuf":
+        return fingerprint_of(np.ravel(value))
+    if depth > _DEEPEST or inspect.ismodule(value) or inspect.isclass(value):
+        return type(value).__name__
     if isinstance(value, tuple | list):
-        return [_plain(item) for item in value]
-    if isinstance(value, frozenset | set):
-        return sorted(str(_plain(item)) for item in value)
-    return value if isinstance(value, str | int | float | None) else type(value).__name__
+        return [*map(inner, value)]
+    if isinstance(value, frozenset | set | dict):
+        return sorted(str(inner(x)) for x in (value.items() if isinstance(value, dict) else value))
+    if inspect.iscode(value):
+        return [value.co_code.hex(), value.co_names, inner(value.co_consts)]
+    if isinstance(value, partial):
+        return inner([value.func, value.args, value.keywords])
+    function = inspect.unwrap(value.__func__ if inspect.ismethod(value) else value)
+    if callable(function) and not inspect.isfunction(function):
+        function = type(function).__call__
+    if not inspect.isfunction(function):
+        return type(value).__name__
+    code, home = function.__code__, home or function.__module__
+    if function.__module__ != home and code.co_filename.startswith((sys.prefix, sys.base_prefix)):
+        return function.__name__
+    read = _looked_up(function, value.__self__ if inspect.ismethod(value) else value)
+    return inner([code, function.__defaults__, function.__kwdefaults__, read], home=home)
+
+
+def _looked_up(function: FunctionType, owner: object) -> dict[str, Any]:
+    """Return the outer variables and attributes that a function reads, but no counter or cache."""
+    steps = [(step.opname, step.argval) for step in _instructions(function.__code__)]
+    scopes = {
+        "LOAD_GLOBAL": function.__globals__,
+        "LOAD_DEREF": inspect.getclosurevars(function).nonlocals,
+        "LOAD_ATTR": getattr(owner, "__dict__", {}),
+    }
+    found = {
+        name: scopes[kind][name]
+        for kind, name in steps
+        if kind in scopes and name in scopes[kind]
+        if (kind.replace("LOAD", "STORE"), name) not in steps
+    }
+    if any(kind == "STORE_SUBSCR" or name in _MUTATING for kind, name in steps):
+        return {k: v for k, v in found.items() if not isinstance(v, dict | list | set)}
+    return found
+
+
+def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
+    for nested in filter(inspect.iscode, code.co_consts):
+        yield from _instructions(nested)

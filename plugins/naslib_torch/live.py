@@ -189,7 +189,9 @@ class LiveBenchmark(Benchmark):
             return math.nan
         return self._training(query, outcome.state).evaluate(self._data.test)
 
-    def score(self, architecture: Architecture, seed: int) -> Score:
+    def score(self, architecture: Architecture | str, seed: int) -> Score:
+        if isinstance(architecture, str):
+            architecture = self.space.parse(architecture)
         try:
             return self._train_finally(architecture, seed, progress=False)[1]
         except (RuntimeError, MemoryError) as error:

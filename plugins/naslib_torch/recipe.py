@@ -46,11 +46,12 @@ def has_only_settings(space: Space) -> bool:
 
 
 def with_layers(graph: Graph, space: Space, family: Family) -> Graph:
-    """Return a space's graph, with the family's plain op if the space has only settings."""
+    """Return a space's graph, with one op if the space has only settings."""
     if not has_only_settings(space):
         return graph
-    layered = graph.copy()
-    layered.edges["input", "output"]["op"] = Op(family.plain_op, parametric=True)
+    layered, settings = graph.copy(), settings_of(graph)
+    ops = [Op.of(settings[name]) for name in family.op_settings if name in settings]
+    layered.edges["input", "output"]["op"] = ops[0] if ops else Op(family.plain_op, parametric=True)
     return layered
 
 

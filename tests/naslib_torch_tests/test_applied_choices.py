@@ -57,6 +57,22 @@ def test_a_chosen_setting_trains_as_the_same_setting_does_when_fixed(name, value
     assert chosen[1] == weights(grid({"l1": [0]}), 0, **{name: values[1]})
 
 
+@pytest.mark.parametrize(
+    ("name", "values", "data", "kinds"),
+    [
+        ("activation", ["relu", "tanh"], features, [nn.ReLU, nn.Tanh]),
+        ("op", ["swish", "tanh"], features, [nn.SiLU, nn.Tanh]),
+        ("op", ["max_pool_3", "avg_pool_3"], images, [nn.MaxPool2d, nn.AvgPool2d]),
+    ],
+)
+def test_a_space_of_only_settings_may_choose_its_op(name, values, data, kinds):
+    benchmark = nt.live_benchmark({name: values}, data(), epochs=1)
+    for index, kind in enumerate(kinds):
+        network = nt.build_network(benchmark.space, (index,), benchmark.task)
+        assert any(isinstance(module, kind) for module in network.modules())
+    assert benchmark.score(f"{name}={values[1]}", 1)[:2] == benchmark.score((1,), 1)[:2]
+
+
 def test_a_choice_on_a_templates_graph_is_a_setting_too():
     template = nx.DiGraph(width=nas.Choice("channels", [3, 5]))
     template.add_edge(0, 1, op=nas.Choice("op", ["relu", "tanh"]))
@@ -67,11 +83,12 @@ def test_a_choice_on_a_templates_graph_is_a_setting_too():
 @pytest.mark.parametrize(
     ("choices", "settings", "message"),
     [
-        ({"lr": [0.1, 0.2]}, {}, "'lr' changes neither.*learning_rate"),
+        ({"lr": [0.1, 0.2]}, {}, "'lr' changes neither.*did you mean 'learning_rate'"),
         ({"width": [4, 8], "widht": [4]}, {}, "'widht'.*did you mean 'width'"),
         ({"epochs": [1, 2]}, {}, "'epochs'.*All candidates share it"),
         ({"train_examples": [8, 16]}, {}, "'train_examples'"),
-        ({"activation": ["relu", "swish"]}, {}, "'activation'.*no place"),
+        ({"norm_momentum": [0.1, 0.5]}, {}, "'norm_momentum'.*no place"),
+        ({"op": ["relu", "tanh"], "activation": ["relu", "swish"]}, {}, "'activation'"),
         ({"crop": [0, 2]}, {}, "crop.*needs images"),
         ({"epsilon": [1e-8, 1]}, {}, "'epsilon'"),
         ({"nesterov": [False, True]}, {"momentum": 0}, "'nesterov'"),

@@ -1,5 +1,7 @@
 """A live benchmark's fingerprint changes when its results can, and only then."""
 
+import functools
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -62,6 +64,61 @@ def test_a_constraint_that_removes_one_architecture_changes_the_fingerprint(edge
     prints = [chain(edges, rule) for rule in rules]
     assert len(set(prints)) == 3
     assert chain(edges, [not_all("tanh")]) == prints[2]
+
+
+class Banning:
+    def __init__(self, op):
+        self.op, self.calls = op, 0
+
+    def __call__(self, values):
+        self.calls += 1
+        return set(values.values()) != {self.op}
+
+
+def through_a_cached_helper(op):
+    helper = functools.cache(lambda ops: ops != {op})
+    return lambda values: helper(frozenset(values.values()))
+
+
+def from_a_list(op):
+    banned = [{op}]
+    return lambda values: set(values.values()) not in banned
+
+
+def with_a_cache(op):
+    cache = {}
+    return lambda values: cache.setdefault(str(values), set(values.values()) != {op})
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        Banning,
+        lambda op: Banning(op).__call__,
+        lambda op: functools.partial(lambda values, op: set(values.values()) != {op}, op=op),
+        through_a_cached_helper,
+        from_a_list,
+        with_a_cache,
+    ],
+)
+def test_a_constraint_is_known_by_what_it_reads_and_not_by_its_past_calls(rule):
+    used = rule("relu")
+    used({"op0": "tanh"})
+    assert chain(8, [used]) == chain(8, [rule("relu")]) != chain(8, [rule("tanh")])
+
+
+def test_a_subclass_that_removes_one_architecture_of_many_changes_the_fingerprint():
+    class Ruled(nas.GraphSpace):
+        def allows(self, architecture):
+            return any(architecture)
+
+    assert chain(8, kind=Ruled) != chain(8)
+
+
+def test_a_constraint_is_not_called_on_all_architectures():
+    rule = Banning("relu")
+    chain(8, [rule])
+    assert rule.calls < 1_000 < 4**8
 
 
 def test_a_countable_space_is_known_by_its_architectures_and_not_by_its_code():

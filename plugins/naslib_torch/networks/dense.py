@@ -55,6 +55,7 @@ class DenseCells(Family):
     ignores: ClassVar[tuple[str, ...]] = ("activation", "norm_momentum", "auxiliary")
     spatial = False
     plain_op = "relu"
+    op_settings = ("op", "activation")
 
     def skeleton(self, cells: CellFactory, task: Task, pipeline: Pipeline, style: Style) -> Network:
         layers: list[nn.Module] = [nn.Flatten()]

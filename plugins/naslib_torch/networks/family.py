@@ -51,6 +51,9 @@ class Family(ABC):
     plain_op: ClassVar[str] = "conv_3"
     """The one op of each cell, where a space has only settings."""
 
+    op_settings: ClassVar[tuple[str, ...]] = ("op",)
+    """The names under which such a space may choose that op."""
+
     @abstractmethod
     def skeleton(self, cells: CellFactory, task: Task, pipeline: Pipeline, style: Style) -> Network:
         """Return the network around the cells that the factory makes."""
