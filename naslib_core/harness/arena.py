@@ -142,7 +142,7 @@ class Arena:
             fingerprint=benchmark.fingerprint,
             kind=benchmark.kind,
             space=benchmark.space.name,
-            size=benchmark.space.size,
+            size=benchmark.space.known_size,
             metric=benchmark.metric,
             card=benchmark.card,
             fidelities=tuple(self.ladder),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from naslib_core.errors import InputError, did_you_mean, quoted
@@ -164,6 +164,18 @@ class Space(ABC):
 
     def __repr__(self) -> str:
         return f"<space {self.name}>"
+
+
+def as_architecture(space: Space, given: Any) -> Architecture:
+    """Return the tuple for an architecture's text, or for its indices in a list or an array."""
+    if isinstance(given, str):
+        return space.parse(given)
+    if isinstance(given, Mapping) or not isinstance(given, Iterable):
+        raise InputError(
+            f"{quoted(given)} is not an architecture of {space.name!r}; give its text, "
+            "or a tuple such as space.sample and space.from_values return"
+        )
+    return tuple(given)
 
 
 def require_keys(values: object, known: Sequence[str], where: str = "") -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from naslib_core.errors import InputError, quoted
-from naslib_core.space.base import Architecture, Graph, Space
+from naslib_core.space.base import Architecture, Graph, Space, as_architecture
 
 Packed = NDArray[np.unsignedinteger[Any]]
 """Architectures as the rows of a matrix: each number plus one, then zeros up to the width."""
@@ -73,7 +73,7 @@ class RowSpace(Space):
     @cached_property
     def complete(self) -> bool:
         """Whether every architecture of the space has a row."""
-        return self._space.size == self._count
+        return self._space.size_up_to(self._count) == self._count
 
     def architecture(self, number: int) -> Architecture:
         """Return the architecture in a row."""
@@ -119,10 +119,13 @@ class RowSpace(Space):
         number = int(self._keys.searchsorted(key))
         return number if number < self._count and self._keys[number] == key else None
 
-    def row(self, architecture: Architecture) -> int:
-        """Return the row of an architecture that must have one."""
-        number = self._numbers.get(architecture)
-        if number is None and (number := self.find(architecture)) is None:
+    def row(self, architecture: Architecture | str) -> int:
+        """Return the row of an architecture, or of its text, that must have one."""
+        try:
+            return self._numbers[architecture]  # type: ignore[index]
+        except (KeyError, TypeError):
+            number = self.find(as_architecture(self._space, architecture))
+        if number is None:
             raise InputError(f"{quoted(architecture)} is not in this table of {self.name!r}")
         return number
 

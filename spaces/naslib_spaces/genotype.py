@@ -136,7 +136,7 @@ class GenotypeSpace(GraphSpace):
         A node's inputs may come in any order, and in any spelling that ``parse`` reads.
         """
         for concat, states in self._concats.items():
-            given = fields.get(concat, states)
+            given = states if fields.get(concat) is None else fields[concat]
             listed = list(given) if isinstance(given, Iterable) else []
             if len(listed) != len(states) or any(state not in listed for state in states):
                 raise InputError(f"{concat} must be {list(states)}.")

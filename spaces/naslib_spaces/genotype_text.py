@@ -19,7 +19,9 @@ _AUTODL_NAMES = {
 
 def read_fields(text: str, names: Sequence[str]) -> dict[str, Any]:
     """Return the fields of the one genotype in a text: a call, a dictionary, or JSON of either."""
-    tight = "".join(re.sub("#.*", "", plain(text)).split())
+    # A log line may say `epoch #3`, and JSON escapes the quotation marks and breaks in a string.
+    text = re.sub(r"#(?!\d.*Genotype).*|<\w+Backward\d*>", "", plain(str(text)))
+    tight = re.sub(r'\s|\\n|\\(?=")|,\s*grad_fn=', "", text)
     calls = list(re.finditer(r"Genotype\w*\(", tight))
     if len(calls) > 1:
         raise InputError(f"it holds {len(calls)} genotypes; give one.")

@@ -85,6 +85,11 @@ TEXT = str(GENOTYPE)
         TEXT.replace("_conv", "_\nconv"),
         f'python augment.py --genotype "gt.{TEXT}" --epochs 600',
         f"[epoch 49] best: {TEXT}, valid_acc (top 1) 88.9",
+        f"Epoch #3: {TEXT}  # the best so far",
+        TEXT.replace("[2, 3, 4, 5]", "None"),
+        TEXT.replace(", 2)", ", 2, tensor(0.3, device='cuda:0', grad_fn=<SelectBackward0>))"),
+        json.dumps({"genotype": TEXT.replace("'", '"').replace(", red", ",\n red")}),
+        GENOTYPE,
     ],
 )
 def test_each_spelling_of_the_whole_is_the_published_cell(text):
@@ -171,6 +176,18 @@ def test_the_converted_tuple_has_the_accuracy_that_it_has_there(fetch):
     table = nas.get_benchmark("nasbench201/cifar10")
     cell = CELLS.from_automl_naslib((2, 4, 0, 0, 3, 2))
     assert table.score(cell).valid == pytest.approx(90.80, abs=0.005)
+    assert table.score(CELLS.format(cell)) == table.score(cell)
+    assert table.score("1") == table.score(ONE)
+
+
+def test_a_table_scores_an_architecture_in_any_form():
+    table = nas.get_benchmark("minibench/mnist1d")
+    cell = (1, 2, 2, 0, 1, 2)
+    for form in (table.space.format(cell), list(cell), np.array(cell)):
+        assert table.score(form) == table.score(cell)
+    for wrong in (5, "junk", {"op": 1}):
+        with pytest.raises(nas.InputError, match="is not an architecture of"):
+            table.score(wrong)
 
 
 def test_automl_naslibs_darts_tuple():

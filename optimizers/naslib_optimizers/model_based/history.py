@@ -38,8 +38,7 @@ class History:
 
     def fresh(self, count: int) -> list[Architecture]:
         """Draw up to ``count`` untried architectures; none only if none can be found."""
-        size = self.space.size
-        if size is not None and size <= count + len(self.tried) and self._listed:
+        if self.space.size_up_to(count + len(self.tried)) is not None and self._listed:
             return self._some(self.untried(self._listed), count, shuffle=True)
         for draws in (count, 1000):
             if found := self.untried([self.space.sample(self.rng) for _ in range(draws)]):
@@ -51,7 +50,7 @@ class History:
     @cached_property
     def _listed(self) -> list[Architecture]:
         listable = type(self.space).architectures is not Space.architectures
-        small = self.space.size is not None and self.space.size <= _MOST_LISTED
+        small = self.space.size_up_to(_MOST_LISTED) is not None
         return list(self.space.architectures()) if listable and small else []
 
     def _some(

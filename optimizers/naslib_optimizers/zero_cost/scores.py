@@ -26,7 +26,7 @@ def scored(
 ) -> Iterator[tuple[float, Architecture]]:
     """Yield distinct samples with their scores, until ``share`` of the budget is nearly gone."""
     guard, seen, repeats = BudgetGuard(problem), set[Architecture](), 0
-    wanted = min(samples, problem.space.size or samples)
+    wanted = problem.space.size_up_to(samples) or samples
     while len(seen) < wanted and repeats < _MOST_REPEATS:
         architecture = problem.space.sample(problem.rng)
         if architecture in seen:

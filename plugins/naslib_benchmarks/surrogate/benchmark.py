@@ -162,7 +162,9 @@ class Surrogate(Benchmark):
         rows = [self.features(self._canonical(architecture)) for architecture in architectures]
         return np.asarray(self.ensembles[key](np.array(rows)) if rows else [], dtype=np.float64)
 
-    def _canonical(self, architecture: Architecture) -> Architecture:
+    def _canonical(self, architecture: Architecture | str) -> Architecture:
+        if isinstance(architecture, str):
+            architecture = self.space.parse(architecture)
         if not self.space.is_valid(architecture):
             raise InputError(f"{quoted(architecture)} is no architecture of {self.space.name!r}")
         return self.space.canonical(architecture)
@@ -225,7 +227,7 @@ class Surrogate(Benchmark):
         seconds = seconds * (query.fidelity - query.start) / query.schedule
         return Outcome(value, seconds, query.draw, measures)
 
-    def score(self, architecture: Architecture, seed: int = 0) -> Score:
+    def score(self, architecture: Architecture | str, seed: int = 0) -> Score:
         architecture = self._canonical(architecture)
         valid, seconds, *_ = self._answer(architecture, self.final_fidelity)
         tested = self.ensembles.get(("test", self.final_fidelity))

@@ -146,6 +146,16 @@ def test_a_constraint_is_not_called_on_the_whole_space_to_describe_it():
     assert (small.known_size, as_space(settings).known_size) == (4, 100_000)
 
 
+@pytest.mark.parametrize("method", ["random-search", "regularized-evolution", "tpe", "graph-bo"])
+def test_a_short_study_does_not_call_a_constraint_on_the_whole_space(method):
+    calls = []
+    settings = {name: range(10) for name in "abcde"}
+    space = nas.GraphSpace.from_choices(settings, constraints=[lambda v: not calls.append(v)])
+    benchmark = nas.from_function(space, lambda a, *_: sum(a), name="a", version="1", maximize=True)
+    str(nas.compare([method], [benchmark], seeds=1, budget=nas.Budget(evaluations=3)))
+    assert 3 <= len(calls) < 5_000
+
+
 @pytest.mark.parametrize("name", [entry.name for entry in catalog().entries("space")])
 def test_every_space_and_its_table_describe_themselves(name):
     space, rng = nas.get_space(name), np.random.default_rng(0)
