@@ -83,7 +83,7 @@ def study_files(folder):
 
     def read(data):
         (folder / "study.toml").write_bytes(data)
-        planned = mock.patch("naslib_core.study.compare.conduct", side_effect=StopIteration)
+        planned = mock.patch("naslib_core.study.compare.run_study", side_effect=StopIteration)
         with planned, contextlib.suppress(StopIteration):  # read and planned, but not run
             run_study_file(folder / "study.toml", progress=False)
 

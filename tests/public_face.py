@@ -41,11 +41,11 @@ FURTHER = (
 
 # Without an underscore, because other modules of the library use them, but not promised.
 INTERNAL = {
-    "Benchmark": "origin seconds_of trainer_factory inherits",
+    "Benchmark": "origin seconds_of trainer_factory inherits true_front",
     "DartsCells": "cell_graph skeleton",
     "DenseCells": "ignores skeleton spatial",
     "GraphSpace": "clip not_an_architecture",
-    "Method": "of inner",
+    "Method": "of inner revision",
     "OneHot": "MOST_VALUES",
     "Problem": "unbilled",
     "Recording": "arrays take read read_test whole_seconds noise typical_seconds",
@@ -53,7 +53,7 @@ INTERNAL = {
     "RowSpace": "known_row",
     "Surrogate": "arrays",
     "Task": "blank dims normalised require_spatial",
-    "Table": "measures_of open_pipeline seconds_of trainer_factory",
+    "Table": "open_pipeline seconds_of trainer_factory true_front",
 }
 MADE_BY_THE_LIBRARY = {
     *("Ablation", "Description", "Problem", "Registry", "Results", "Surrogate", "Tuning"),

@@ -8,8 +8,9 @@ import numpy as np
 import naslib_core as nas
 import naslib_torch as nt
 import toy_training
-from naslib_core.harness.arena import Arena
-from naslib_core.harness.loop import Run
+from naslib_core.harness.session import Session
+from naslib_core.harness.simulation import simulate
+from naslib_core.harness.testbed import Testbed
 from naslib_core.store.manifest import Protocol
 
 SHARING = ("darts", "darts-es", "gdas", "drnas", "enas", "random-weight-sharing")
@@ -65,9 +66,13 @@ def scaled_down(space):
 def played(method, benchmark, seed=1, *, objectives=(), workers=1, **budget):
     """Return a finished run, without the training that would score it."""
     protocol = Protocol(budget=nas.Budget(**budget), objectives=objectives, workers=workers)
-    run = Run(Arena(benchmark, protocol), nas.Method.of(method), seed)
-    run.play()
+    run = Session(Testbed(benchmark, protocol), nas.Method.of(method), seed)
+    simulate(run, benchmark.train)
     return run
+
+
+def column(run, name):
+    return [trial[name] for trial in run.recorded().stored]
 
 
 def answer(run):

@@ -6,7 +6,7 @@ import hashlib
 import json
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -136,7 +136,10 @@ class Benchmark(ABC):
     """Whether a query may have a ``parent``."""
 
     scores_every_incumbent: bool = True
-    """Turn off where ``score`` is too dear for any but a run's last incumbent."""
+    """Turn off where ``score`` is too expensive for any but a run's last incumbent.
+
+    On a live benchmark, each score is charged to the phase ``final`` as one training.
+    """
 
     origin: Mapping[str, Any] | None = None
     """How to open it again, as an entry of a study file's ``benchmarks``. Set by what opened it."""
@@ -166,6 +169,10 @@ class Benchmark(ABC):
     def worst(self, measure: str | None = None) -> float:
         """Return the reference point's coordinate for a measure or, by default, the metric."""
         return math.nan
+
+    def true_front(self, objectives: Sequence[str]) -> tuple[tuple[float, ...], ...]:
+        """Return the Pareto front, if it is known: mean validation values with the objectives."""
+        return ()
 
     def noise(self, schedule: int) -> str:
         """Say in a few words what differs between two queries of one architecture."""

@@ -5,10 +5,9 @@ from __future__ import annotations
 import inspect
 import math
 import time
-import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict
-from typing import SupportsFloat
+from typing import Any, SupportsFloat
 
 import numpy as np
 
@@ -21,9 +20,9 @@ from naslib_core.benchmark.base import (
     Score,
     fingerprint_of,
 )
-from naslib_core.benchmark.metric import LOWER_IS_BETTER, Metric
+from naslib_core.benchmark.metric import MAXIMIZE_BY_DEFAULT, Metric, checked_maximize
 from naslib_core.errors import InputError, one_line, quoted
-from naslib_core.space import Architecture, Space
+from naslib_core.space import Architecture, Space, as_space, signature_of
 
 Training = Callable[[Architecture, int, int], SupportsFloat | Outcome]
 
@@ -31,12 +30,12 @@ _SAMPLES_IN_FINGERPRINT = 32
 
 
 def from_function(
-    space: Space,
+    space: Space | Mapping[str, Any],
     train: Training,
     *,
     name: str = "mine",
     version: str = "1",
-    maximize: bool = True,
+    maximize: bool = MAXIMIZE_BY_DEFAULT,
     fidelities: Iterable[int] | None = None,
     test: Training | None = None,
     metric: str = "value",
@@ -51,7 +50,7 @@ def from_function(
     exception is taken for a bug: it fails the run, with its traceback stored.
 
     Args:
-        space: The architectures. ``space.values(architecture)`` decodes one of a ``GraphSpace``.
+        space: A space, or a dict of settings. ``space.values`` decodes an architecture.
         train: Trains from scratch and returns the validation result. It may return an
             ``Outcome`` instead, to give its own ``seconds`` or ``measures``. Otherwise the call
             is timed. The seed is below 2**31.
@@ -70,22 +69,14 @@ def from_function(
         scores_every_incumbent: After a run, train and test every incumbent that it had, and not
             only the last. Curves of test results need that.
     """
-    if not isinstance(space, Space):
-        raise InputError(
-            f"space={quoted(space)} must be a Space, such as "
-            "GraphSpace.from_choices({'width': [16, 32]}) or get_space('nasbench201')"
-        )
+    space = as_space(space)
     _check_function("train", train)
     if test is not None:
         _check_function("test", test)
     name, metric = one_line("name", name), one_line("metric", metric)
     if not isinstance(version, str | int):
         raise InputError(f"version={quoted(version)} must be text, such as '2'")
-    if not isinstance(maximize, bool):
-        raise InputError(f"maximize={quoted(maximize)} must be True or False")
-    if maximize and LOWER_IS_BETTER.search(metric):
-        message = f"{name}: higher {metric!r} counts as better; if lower is, give maximize=False"
-        warnings.warn(message, stacklevel=2)
+    maximize = checked_maximize(maximize, metric, name)
     kinds = tuple(failures) if isinstance(failures, Iterable) else (failures,)
     if not all(isinstance(kind, type) and issubclass(kind, Exception) for kind in kinds):
         raise InputError(f"failures={quoted(failures)} must be exception classes")
@@ -105,7 +96,7 @@ def from_function(
     benchmark.fingerprint = fingerprint_of(
         [name, str(version), asdict(benchmark.metric), test is not None],
         [schedule.length for schedule in benchmark.schedules],
-        [[choice.name, list(map(str, choice.values))] for choice in space.choices],
+        signature_of(space),
         # Constraints are code, which shows only in what the space draws.
         [space.format(space.sample(rng)) for _ in range(_SAMPLES_IN_FINGERPRINT)],
     )

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import numbers
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from naslib_core.benchmark.base import NO_MEASURES, Measurer
+from naslib_core.benchmark.base import Measurer
 from naslib_core.benchmark.metric import Metric
 from naslib_core.benchmark.trainer import Meter, Trainer
 from naslib_core.errors import InputError
@@ -62,6 +64,38 @@ class Budget:
         return f"{self.limit:,.12g} {unit.removesuffix('s') if self.limit == 1 else unit}"
 
 
+class Usage:
+    """What a run's method used beside its budget, for the report, and what it has to clean up."""
+
+    def __init__(self) -> None:
+        self.measures: set[str] = set()
+        self.opened_benchmark = False
+        self.teardowns: list[Callable[[], None]] = []
+
+    def watch(self) -> None:
+        """From now on, take a benchmark that this thread opens for the method's doing."""
+        _watched.set(self)
+
+
+_watched: ContextVar[Usage | None] = ContextVar("watched", default=None)
+
+
+def note_opening() -> None:
+    """Record that a benchmark, and so its test values, came within reach of the running method."""
+    if (usage := _watched.get()) is not None:
+        usage.opened_benchmark = True
+
+
+@contextlib.contextmanager
+def unwatched() -> Iterator[None]:
+    """Run code that is not the method's."""
+    token = _watched.set(None)
+    try:
+        yield
+    finally:
+        _watched.reset(token)
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Problem:
     """A benchmark as a method sees it. No reference leads from here to a table or a test value."""
@@ -90,6 +124,7 @@ class Problem:
     """What an average evaluation takes from the budget, in its unit; NaN if that is not known."""
 
     _meter: Meter = field(default_factory=Meter, repr=False)
+    _usage: Usage = field(default_factory=Usage, repr=False)
     _measurer: Measurer | None = field(default=None, repr=False)
     _trainer: Callable[[], Trainer] | None = field(default=None, repr=False)
     _spent_before: float = field(default=0.0, repr=False)
@@ -114,8 +149,13 @@ class Problem:
         return None if self._trainer is None else self._trainer()
 
     def measures(self, architecture: Architecture) -> Mapping[str, float]:
-        """Return what is known without training, such as ``parameters``. It costs nothing."""
-        return NO_MEASURES if self._measurer is None else self._measurer(architecture)
+        """Return what is known without training, such as ``parameters``. It costs nothing.
+
+        The report says which measures a method looked up.
+        """
+        found = {} if self._measurer is None else dict(self._measurer(architecture))
+        self._usage.measures.update(found)
+        return found
 
     def child(self, share: float) -> Problem:
         """Return the problem for an inner method, with its own random stream.

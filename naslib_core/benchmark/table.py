@@ -21,10 +21,12 @@ from naslib_core.benchmark.base import (
     fingerprint_of,
 )
 from naslib_core.benchmark.metric import Metric
+from naslib_core.benchmark.pareto import undominated
+from naslib_core.benchmark.problem import note_opening
 from naslib_core.benchmark.recording import Recording
 from naslib_core.benchmark.trainer import TrainerFactory
 from naslib_core.errors import InputError
-from naslib_core.space import Architecture, RowSpace, Space
+from naslib_core.space import Architecture, RowSpace, Space, signature_of
 from naslib_core.space.rows import Packed, pack, sort_keys
 from naslib_core.typing import Floats
 
@@ -51,18 +53,18 @@ class RowMeasures:
 class _OneRow(Mapping[str, float]):
     """A row's measures, read only when asked for: most methods never look."""
 
-    __slots__ = ("columns", "row")
-    columns: Mapping[str, Floats]
-    row: int
+    __slots__ = ("_columns", "_row")
+    _columns: Mapping[str, Floats]
+    _row: int
 
     def __getitem__(self, name: str) -> float:
-        return float(self.columns[name][self.row])
+        return self._columns[name].item(self._row)
 
     def __iter__(self) -> Any:
-        return iter(self.columns)
+        return iter(self._columns)
 
     def __len__(self) -> int:
-        return len(self.columns)
+        return len(self._columns)
 
     def __repr__(self) -> str:
         return repr(dict(self))
@@ -104,6 +106,7 @@ class Table(Benchmark):
                 f"table {name!r} has {len(architectures)} architectures "
                 f"but arrays of {sorted(lengths)} rows"
             )
+        note_opening()
         rows = pack(architectures)
         order = _sorting(name, rows)
         if order is not None:
@@ -125,7 +128,7 @@ class Table(Benchmark):
 
     @cached_property
     def fingerprint(self) -> str:  # type: ignore[override]
-        choices = [[c.name, list(map(str, c.values))] for c in self.space.choices]
+        choices = signature_of(self.space)
         parts: list[object] = [self.space.name, choices, asdict(self.metric), self.space.rows]
         parts += [self.card.pipeline]
         for recording in self.recordings.values():
@@ -142,22 +145,24 @@ class Table(Benchmark):
     @cached_property
     def _shown(self) -> Mapping[str, Floats]:
         # Copies, since a view of a mapped file leads to all of the file.
-        return {name: np.array(column) for name, column in self.columns.items()}
+        copies = {name: np.array(column) for name, column in self.columns.items()}
+        for column in copies.values():
+            column.flags.writeable = False
+        return copies
 
     def train(self, query: Query) -> Outcome:
         architecture, schedule, fidelity, draw, start, _, _ = query
         row = self.space.row(architecture)
         value, seconds, training = self.recordings[schedule].read(row, draw, start, fidelity)
-        return _new(Outcome, (value, seconds, training, self.measures_of(row), None))
-
-    def measures_of(self, row: int) -> Mapping[str, float]:
-        """Return the measures of the architecture in a row."""
         measures = _OneRow()
-        measures.columns = self._shown
-        measures.row = row
-        return measures
+        measures._columns = self._shown
+        measures._row = row
+        return _new(Outcome, (value, seconds, training, measures, None))
 
-    def score(self, architecture: Architecture, seed: int = 0) -> Score:
+    def score(self, architecture: Architecture | str, seed: int = 0) -> Score:
+        """Return the mean results of an architecture, given as a tuple or in its notation."""
+        if isinstance(architecture, str):
+            architecture = self.space.parse(architecture)
         row, final = self.space.row(architecture), self.final
         return Score(
             final.mean_valid.item(row), final.mean_test.item(row), final.mean_seconds.item(row)
@@ -182,6 +187,11 @@ class Table(Benchmark):
         if measure is None:
             return self._extreme(self.final.mean_valid, not self.metric.maximize)
         return self._extreme(self.columns[measure], highest=True)
+
+    def true_front(self, objectives: Sequence[str]) -> tuple[tuple[float, ...], ...]:
+        points = np.column_stack([self.final.mean_valid, *(self.columns[o] for o in objectives)])
+        signs = np.array([-1.0 if self.metric.maximize else 1.0, *[1.0] * len(objectives)])
+        return tuple(map(tuple, points[undominated(points * signs)].tolist()))
 
     def noise(self, schedule: int) -> str:
         return self.recordings[schedule].noise()

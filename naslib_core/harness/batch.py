@@ -3,28 +3,27 @@
 from __future__ import annotations
 
 import contextlib
-import copy
 import faulthandler
-import functools
+import json
 import signal
 import sys
+import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import threadpoolctl
 
-from naslib_core.harness import provenance
-from naslib_core.harness.arena import Arena
-from naslib_core.harness.journal import JournalFailure, journaled
-from naslib_core.harness.leaks import Watch
-from naslib_core.harness.loop import Run
-from naslib_core.harness.scoring import TimeUp, played
-from naslib_core.harness.table_run import Cells, TableRun
+from naslib_core.harness import journal, provenance
+from naslib_core.harness.portable import Portable
+from naslib_core.harness.scoring import TimeUp, run_once
+from naslib_core.harness.session import Session
+from naslib_core.harness.shared_state import SharedState
+from naslib_core.harness.testbed import Testbed
 from naslib_core.registry.method import Method
 from naslib_core.store import shard
+from naslib_core.store.cache import data_folder
 from naslib_core.store.manifest import Environment
 
 SECONDS = 2.0
@@ -36,7 +35,10 @@ GRACE_SECONDS = 5.0
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """How runs execute. None of it is part of the protocol."""
+    """How runs execute. None of it is part of the protocol.
+
+    ``journals`` is a folder. A relative one lies in the data cache of the machine that runs them.
+    """
 
     threads: int = 1
     time_limit: float | None = None
@@ -50,88 +52,89 @@ class Finished:
     seeds: tuple[int, ...]
     content: bytes
     environment: Environment
-    failed: int
+    failed: tuple[int, ...]
+    warnings: Sequence[str]
+
+    @staticmethod
+    def of(
+        records: Sequence[shard.RunRecord], threads: int, warnings: Sequence[str] = ()
+    ) -> Finished:
+        """Stamp runs with this process's environment, and encode them."""
+        environment = provenance.environment(threads)
+        key = provenance.environment_key(environment)
+        for record in records:
+            record.environment = key
+        seeds = tuple(record.seed for record in records)
+        failed = tuple(record.seed for record in records if record.error is not None)
+        return Finished(seeds, shard.encode(records), environment, failed, warnings)
 
 
 @dataclass(frozen=True)
-class Crashed:
-    """The process died during the batch, after this many seconds."""
+class Batch:
+    """Calling it runs seeds until they, the batch's time or its room for trials are used up."""
 
-    seconds: float
-    detail: str
+    key: str
+    method: Portable[Method]
+    testbed: Portable[Testbed]
+    seeds: tuple[int, ...]
+    options: Options
+    trains: bool = False
 
+    def __call__(self) -> Finished:
+        method, testbed = self.method.get(), self.testbed.get()
+        # A live benchmark's own code may use the global generators.
+        shared = SharedState(method, generators=testbed.benchmark.kind != "live")
+        testbed = testbed.serving(self.key if shared.has_user_code else None)
+        records: list[shard.RunRecord] = []
+        deadline, trials, modules = time.monotonic() + SECONDS, 0, 0
+        with contextlib.ExitStack() as limits:
+            for seed in self.seeds:
+                if (
+                    len(sys.modules) != modules
+                ):  # a library that was loaded since has its own threads
+                    modules = len(sys.modules)
+                    limits.enter_context(threadpoolctl.threadpool_limits(self.options.threads))
+                    shared.note_generators()
+                record = self._run(Session(testbed, method, seed))
+                record.opened_benchmark |= shared.holds_benchmark
+                records.append(record)
+                trials += record.trial_count
+                if trials >= MOST_TRIALS or time.monotonic() > deadline:
+                    break
+        finished = Finished.of(records, self.options.threads, list(shared.warnings()))
+        if self.options.journals is not None and not self.options.journals.is_absolute():
+            self.discard_journals(finished)  # the caller cannot reach them
+        return finished
 
-def journal_path(options: Options, key: str, seed: int) -> Path | None:
-    """Return where a live run logs its trainings."""
-    return None if options.journals is None else options.journals / f"{key}-{seed}.jsonl"
+    def discard_journals(self, finished: Finished) -> None:
+        """Delete the journals of runs that are safe. Those of failed runs serve a retry."""
+        if self.trains and self.options.journals is not None:
+            for seed in set(finished.seeds) - set(finished.failed):
+                journal.discard(data_folder() / self.options.journals / f"{self.key}-{seed}.jsonl")
 
-
-def run_batch(
-    key: str, method: Method, arena: Arena, seeds: Sequence[int], options: Options
-) -> Finished:
-    """Run seeds until they, the batch's time or its room for trials are used up."""
-    records: list[shard.RunRecord] = []
-    drawn: list[list[int]] = []
-    deadline, trials, cells = time.monotonic() + SECONDS, 0, _cells(arena)
-    # A live benchmark's own code may use the global generators.
-    watch = Watch(method, generators=arena.benchmark.kind != "live")
-    with contextlib.ExitStack() as limits:
-        modules = 0
-        for seed in seeds:
-            if len(sys.modules) != modules:  # a library that was loaded since has its own threads
-                modules = len(sys.modules)
-                limits.enter_context(threadpoolctl.threadpool_limits(options.threads))
-                watch.note_generators()
-            if cells is None:
-                run = Run(_journaled(arena, journal_path(options, key, seed)), method, seed)
-            else:
-                run = TableRun(arena, method, seed, cells)
-            records.append(_played_in_time(run, options.time_limit))
-            drawn.append(run.drawn if isinstance(run, TableRun) else [])
-            trials += records[-1].trial_count
-            if trials >= MOST_TRIALS or time.monotonic() > deadline:
-                break
-    watch.warn()
-    if cells is not None and all(drawn):
-        return finished(records, options, cells.trials(drawn))
-    for record, its_cells in zip(records, drawn, strict=True):
-        if cells is not None and its_cells:
-            record.trials = cells.rows(its_cells)
-    return finished(records, options)
-
-
-_cells = functools.lru_cache(maxsize=1)(Cells.of)  # work comes benchmark by benchmark
-
-
-def finished(records: Sequence[shard.RunRecord], options: Options, trials: Any = None) -> Finished:
-    """Stamp runs with this process's environment, and encode them."""
-    environment = provenance.environment(options.threads)
-    key = provenance.environment_key(environment)
-    for record in records:
-        record.environment = key
-    seeds, failed = tuple(r.seed for r in records), sum(r.error is not None for r in records)
-    return Finished(seeds, shard.encode(records, trials), environment, failed)
-
-
-def _journaled(arena: Arena, path: Path | None) -> Arena:
-    if path is not None and arena.benchmark.kind == "live":
-        arena = copy.copy(arena)
-        arena.benchmark = journaled(arena.benchmark, path)
-    return arena
-
-
-def _played_in_time(run: Run, time_limit: float | None) -> shard.RunRecord:
-    try:
-        if time_limit is None:
-            return played(run)
-        with _time_limit(time_limit):
-            return played(run)
-    except TimeUp as error:  # it came just as the run was being closed
-        if isinstance(run, TableRun):
-            run.drawn = []
-        return shard.RunRecord(seed=run.seed, ended="time limit", error=str(error))
-    except JournalFailure as failure:
-        raise failure.args[0] from None
+    def _run(self, session: Session) -> shard.RunRecord:
+        testbed, time_limit = session.testbed, self.options.time_limit
+        if time_limit is None and testbed.benchmark.kind != "live":
+            return run_once(session)
+        try:
+            with contextlib.ExitStack() as stack:
+                log = None
+                if testbed.benchmark.kind == "live":
+                    folder = self.options.journals or stack.enter_context(
+                        tempfile.TemporaryDirectory()
+                    )
+                    path = data_folder() / folder / f"{self.key}-{session.seed}.jsonl"
+                    log = journal.Journal(testbed.benchmark, path, resumable=testbed.resumable)
+                    stack.callback(log.close)
+                if time_limit is not None:
+                    stack.enter_context(_time_limit(time_limit))
+                record = run_once(session, log)
+        except TimeUp as error:  # it came just as the run was being closed
+            return shard.RunRecord(seed=session.seed, ended="time limit", error=str(error))
+        except journal.JournalFailure as failure:
+            raise failure.args[0] from None
+        record.answers = None if log is None else json.dumps(log.answers)
+        return record
 
 
 @contextlib.contextmanager

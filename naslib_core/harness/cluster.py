@@ -1,22 +1,27 @@
-"""Running batches on a Dask cluster. Results travel back as bytes, so no folder is shared."""
+"""Running work on a Dask cluster. Results travel back as values, so no folder is shared."""
 
 from __future__ import annotations
 
 import contextlib
+import functools
+import itertools
+import math
 import multiprocessing
+import platform
 import threading
 import time
+import uuid
 import warnings
-from collections import Counter
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
+
+import filelock
 
 from naslib_core.errors import InputError, import_extra
 from naslib_core.harness import provenance
-from naslib_core.harness.batch import Crashed, Finished, journal_path
-from naslib_core.harness.executors import Executor, Returned
-from naslib_core.harness.plan import Task
-from naslib_core.harness.worker import Packer, Parcel, Worker
+from naslib_core.harness.executors import Executor
+from naslib_core.harness.portable import Portable, UnfitError
+from naslib_core.harness.worker import Work, Worker, gpu_for
 from naslib_core.store.cache import data_folder
 from naslib_core.store.manifest import Environment
 
@@ -25,8 +30,15 @@ if TYPE_CHECKING:
 
 _POLL_SECONDS = 0.25
 _CONNECT_SECONDS = 10
+_PATIENCE_SECONDS = 30
+_QUEUED_FOR_EACH = 4  # an adaptive cluster grows only if it sees work that waits
 
 _children = threading.local()
+_choosing_gpu, _gpu_in_use = threading.Lock(), threading.Lock()
+
+
+class _WorkerError(Exception):
+    """A Dask worker cannot serve this call. The arguments are its address and the reason."""
 
 
 def _differences(ours: Environment, theirs: Environment) -> list[str]:
@@ -42,56 +54,65 @@ def _differences(ours: Environment, theirs: Environment) -> list[str]:
     ]
 
 
-def _on_worker(
-    parcel: Parcel, seeds: tuple[int, ...], expected: Environment, number: int
-) -> Finished | Crashed:
-    """Run a batch in a child of the Dask worker, so that a crash or a time limit spares it."""
+@functools.cache
+def _own_gpu() -> tuple[str | None, object]:
+    """Return this Dask worker's GPU, and the lock that keeps its place on the machine."""
+    if gpu_for(0) == gpu_for(1):
+        return gpu_for(0), None
+    for number in itertools.count():
+        lock = filelock.FileLock(
+            data_folder() / "locks" / f"{platform.node()}-{number}", thread_local=False
+        )
+        with contextlib.suppress(filelock.Timeout):
+            lock.acquire(blocking=False)
+            break
+    return gpu_for(number), lock
+
+
+def _on_worker(work: Work, expected: Environment, threads: int, caller: str) -> Any:
+    """Run work in a child of the Dask worker, so that a crash or a time limit spares it."""
+    from distributed import get_worker
+
     if differences := _differences(expected, provenance.environment()):
-        raise InputError(f"it has {', '.join(differences)}")
+        raise _WorkerError(get_worker().address, f"it has {', '.join(differences)}")
     multiprocessing.current_process().daemon = False  # a daemon may have no children
-    options = parcel.options
-    if options.journals is not None:
-        options = replace(options, journals=data_folder() / options.journals)
-    if getattr(_children, "settings", None) != (number, options.threads):
+    with _choosing_gpu:
+        gpu, _ = _own_gpu()
+    # A child serves one call, since the next may come with edited modules.
+    if getattr(_children, "caller", None) != caller:
         if hasattr(_children, "worker"):
             _children.worker.close()
-        _children.worker = Worker(number, options.threads)
-        _children.settings = (number, options.threads)
-    result: Finished | Crashed = _children.worker.run(replace(parcel, options=options), seeds)
-    for seed in result.seeds if isinstance(result, Finished) else ():
-        if path := journal_path(options, parcel.key, seed):
-            path.unlink(missing_ok=True)
-    return result
-
-
-@dataclass(frozen=True)
-class _Sent:
-    batch: Task
-    address: str
-    future: Any
+        _children.worker, _children.caller = Worker(gpu, threads), caller
+    try:
+        with _gpu_in_use if gpu and work.trains else contextlib.nullcontext():
+            return _children.worker.run(work)
+    except UnfitError as error:
+        raise _WorkerError(get_worker().address, str(error)) from None
 
 
 class Cluster(Executor):
-    """Sends each batch to a particular worker, and takes it back if that worker leaves.
+    """Leaves it to Dask where work runs, so workers may come and go.
 
-    Workers may come and go. One that has other library versions, or lacks a benchmark's data or
-    has other data, says so before it runs anything; it is named, and gets no more work.
+    One that has other library versions, or lacks a benchmark's data or has other data, says so
+    before it runs anything; it is named, and gets no more work.
     """
 
     name = "dask"
 
-    def __init__(self, scheduler: str | Client, packer: Packer) -> None:
+    def __init__(
+        self, parts: Sequence[Portable[Any]], scheduler: str | Client, threads: int
+    ) -> None:
         self._distributed = import_extra("distributed", "cluster")
-        self._packer = packer
+        for part in parts:
+            part.pack(remote=True)
         self._owns_client = isinstance(scheduler, str)
         self._client: Any = self._connect(scheduler) if isinstance(scheduler, str) else scheduler
         if not isinstance(self._client, self._distributed.Client):
             raise InputError(f"scheduler={scheduler!r} must be an address or a distributed.Client")
-        self._sent: list[_Sent] = []
+        self._arguments = (provenance.environment(), threads, uuid.uuid4().hex)
+        self._sent: dict[Any, tuple[Work, set[str] | None]] = {}
         self._unfit: dict[str, str] = {}
-        self._numbers: dict[str, int] = {}
-        self._threads: dict[str, int] = {}
-        self._announced_wait = False
+        self._warn_at = time.monotonic() + _PATIENCE_SECONDS
         self._look_around()
 
     def _connect(self, address: str) -> Any:
@@ -107,78 +128,60 @@ class Cluster(Executor):
         if self._client.status != "running":
             raise ConnectionError("the Dask scheduler is gone")
         present: dict[str, int] = self._client.nthreads()
-        self._numbers = {a: n for a, n in self._numbers.items() if a in present}
-        for address in sorted(present.keys() - self._numbers.keys()):
-            host = address.rpartition(":")[0]
-            taken = {n for a, n in self._numbers.items() if a.rpartition(":")[0] == host}
-            self._numbers[address] = min(set(range(len(taken) + 1)) - taken)
-        self._threads = {a: n for a, n in present.items() if a not in self._unfit}
-        if present and not self._threads:
+        self._fit = present.keys() - self._unfit.keys()
+        self._restricted = len(self._fit) < len(present)
+        self.slots = max(sum(present[address] for address in self._fit), 1)
+        if present and not self._fit:
             reasons = "; ".join(f"{address}: {self._unfit[address]}" for address in present)
             raise InputError(f"no Dask worker can run this study. {reasons}")
+        if present:
+            self._warn_at = time.monotonic() + _PATIENCE_SECONDS
+        elif time.monotonic() > self._warn_at:
+            warnings.warn("the Dask cluster has no workers; waiting for one", stacklevel=2)
+            self._warn_at = math.inf
 
     @property
-    def slots(self) -> int:
-        return max(sum(self._threads.values()), 1)
+    def capacity(self) -> int:
+        return self.slots * _QUEUED_FOR_EACH
 
-    def _free(self, batch: Task) -> list[str]:
-        # A worker has one GPU, so it takes one batch that trains at a time.
-        trains = batch.arena.benchmark.kind == "live" or "trainer" in batch.method.needs
-        busy = Counter(sent.address for sent in self._sent)
-        free = [a for a, n in self._threads.items() if busy[a] < (1 if trains else n)]
-        return sorted(free, key=busy.__getitem__)
-
-    def has_room(self, batch: Task) -> bool:
-        return bool(self._free(batch))
-
-    def submit(self, batch: Task) -> None:
-        address = self._free(batch)[0]
+    def submit(self, work: Work) -> None:
+        allowed = self._fit if self._restricted else None
         future = self._client.submit(
-            _on_worker,
-            self._packer.parcel(batch),
-            batch.seeds,
-            provenance.environment(),
-            self._numbers[address],
-            workers=[address],
-            pure=False,
+            _on_worker, work, *self._arguments, workers=allowed, pure=False
         )
-        self._sent.append(_Sent(batch, address, future))
+        self._sent[future] = (work, allowed)
 
-    def collect(self) -> list[Returned]:
-        if self._sent:
-            futures = [sent.future for sent in self._sent]
-            with (
-                self._client.as_current(),
-                contextlib.suppress(TimeoutError, self._distributed.CancelledError),
-            ):
-                self._distributed.wait(futures, _POLL_SECONDS, "FIRST_COMPLETED")
-        else:
-            if not self._announced_wait:
-                warnings.warn("the Dask cluster has no workers; waiting for one", stacklevel=2)
-                self._announced_wait = True
-            time.sleep(_POLL_SECONDS)
-        ended = [self._take(sent) for sent in list(self._sent) if sent.future.done()]
+    def collect(self) -> list[tuple[Any, Any]]:
+        with (
+            self._client.as_current(),
+            contextlib.suppress(TimeoutError, self._distributed.CancelledError),
+        ):
+            self._distributed.wait(list(self._sent), _POLL_SECONDS, "FIRST_COMPLETED")
+        done = sorted((f for f in self._sent if f.done()), key=lambda f: f.status != "finished")
+        ended = [self._take(future) for future in done[:1]]
         self._look_around()
-        ended += [self._take(s) for s in list(self._sent) if s.address not in self._numbers]
-        return ended
+        stranded = [
+            f for f, (_, allowed) in self._sent.items() if allowed and not allowed & self._fit
+        ]
+        return ended + [self._take(future) for future in stranded]
 
-    def _take(self, sent: _Sent) -> Returned:
-        self._sent = [other for other in self._sent if other is not sent]
+    def _take(self, future: Any) -> tuple[Work, Any]:
+        work, _ = self._sent.pop(future)
         lost = (TimeoutError, self._distributed.CancelledError, self._distributed.KilledWorker)
         try:
-            if sent.future.done():
-                return sent.batch, sent.future.result(timeout=_CONNECT_SECONDS)
-        except lost:
-            pass
-        except Exception as error:
-            if sent.address not in self._unfit:
-                self._unfit[sent.address] = str(error)
-                warnings.warn(f"Dask worker {sent.address} is left out: {error}", stacklevel=2)
-        sent.future.cancel()
-        return sent.batch, None
+            with contextlib.suppress(*lost):
+                return work, future.result(timeout=_CONNECT_SECONDS) if future.done() else None
+        except _WorkerError as error:
+            address, reason = error.args
+            if address not in self._unfit:
+                self._unfit[address] = reason
+                warnings.warn(f"Dask worker {address} is left out: {reason}", stacklevel=2)
+        finally:
+            future.cancel()
+        return work, None
 
-    def close(self) -> None:
+    def __exit__(self, *_: object) -> None:
         if self._client.status == "running":
-            self._client.cancel([sent.future for sent in self._sent])
+            self._client.cancel(list(self._sent))
         if self._owns_client:
             self._client.close()

@@ -1,107 +1,122 @@
-"""Where batches run: in this process, or in child processes on this machine."""
+"""Where work runs: in this process, or in child processes on this machine."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from concurrent import futures
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
 
-from naslib_core.harness.arena import Arena
-from naslib_core.harness.batch import Crashed, Finished, Options, run_batch
-from naslib_core.harness.plan import Task
-from naslib_core.harness.worker import Packer, Worker
+from naslib_core.harness.portable import Portable
+from naslib_core.harness.worker import Work, Worker, gpu_for
 
-Result = Finished | Crashed | None
-"""``None`` means that the batch never ran, through no fault of its own."""
-
-Returned = tuple[Task, Result]
+if TYPE_CHECKING:
+    from distributed import Client
 
 
 class Executor(ABC):
-    """Takes batches, each a task with a few seeds, and hands back what became of them."""
+    """Takes work, and hands back what became of it. Leaving its ``with`` block stops all work."""
 
     name: str
 
+    slots: int = 1
+    """How much work can run at once, as of now."""
+
     @property
-    @abstractmethod
-    def slots(self) -> int:
-        """How many batches can run at once, as of now."""
+    def capacity(self) -> int:
+        """How much work it wants to hold at once."""
+        return self.slots
 
     @abstractmethod
-    def has_room(self, batch: Task) -> bool:
-        """Say whether a batch of this task could start now."""
+    def submit(self, work: Work) -> None:
+        """Start some work."""
 
     @abstractmethod
-    def submit(self, batch: Task) -> None:
-        """Start a batch."""
+    def collect(self) -> list[tuple[Any, Any]]:
+        """Wait a while, and return the work that has ended, each with its result.
 
-    @abstractmethod
-    def collect(self) -> list[Returned]:
-        """Wait, and return the batches that have ended. There may be none yet."""
+        The result is ``Crashed`` if its process died, and ``None`` if it was lost through no fault
+        of its own. What the work raised is raised.
+        """
 
-    def close(self) -> None:  # noqa: B027 - optional, so not abstract
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:  # noqa: B027 - optional, so not abstract
         """Stop whatever still runs."""
 
 
 class InProcess(Executor):
-    """Runs each batch on the spot."""
+    """Runs work when it is collected."""
 
     name = "in process"
-    slots = 1
 
-    def __init__(self, options: Options) -> None:
-        self._options = options
-        self._ended: list[Returned] = []
-        self._arena: Arena | None = None
+    def submit(self, work: Work) -> None:
+        self._work = work
 
-    def has_room(self, batch: Task) -> bool:
-        return not self._ended
+    def collect(self) -> list[tuple[Any, Any]]:
+        return [(self._work, self._work())]
 
-    def submit(self, batch: Task) -> None:
-        if self._arena is not None and self._arena is not batch.arena:
-            self._arena.identities.clear()
-        self._arena = batch.arena
-        result = run_batch(batch.key, batch.method, batch.arena, batch.seeds, self._options)
-        self._ended.append((batch, result))
 
-    def collect(self) -> list[Returned]:
-        ended, self._ended = self._ended, []
-        return ended
+@dataclass(frozen=True)
+class _Opening:
+    parts: Sequence[Portable[Any]]
+    trains = False
+
+    def __call__(self) -> None:
+        for part in self.parts:
+            part.get()
 
 
 class Processes(Executor):
-    """Runs batches in ``jobs`` child processes."""
+    """Runs work in ``jobs`` child processes. It refuses at once what they would not run alike."""
 
     name = "local processes"
 
-    def __init__(self, jobs: int, options: Options, packer: Packer) -> None:
-        self._packer = packer
-        self._workers = [Worker(number, options.threads) for number in range(jobs)]
+    def __init__(self, parts: Sequence[Portable[Any]], jobs: int, threads: int) -> None:
+        for part in parts:
+            part.pack(remote=False)
+        self.slots = jobs
+        self._workers = [Worker(gpu_for(number), threads) for number in range(jobs)]
         self._idle = self._workers[::-1]
         self._waiters = futures.ThreadPoolExecutor(jobs)
-        self._running: dict[futures.Future[Finished | Crashed], tuple[Task, Worker]] = {}
+        self._running: dict[futures.Future[Any], tuple[Work, Worker]] = {}
+        if with_user_code := [part for part in parts if part.variables]:
+            try:
+                self._workers[0].run(_Opening(with_user_code))
+            except BaseException:
+                self.__exit__()
+                raise
 
-    @property
-    def slots(self) -> int:
-        return len(self._workers)
-
-    def has_room(self, batch: Task) -> bool:
-        return bool(self._idle)
-
-    def submit(self, batch: Task) -> None:
+    def submit(self, work: Work) -> None:
         worker = self._idle.pop()
-        future = self._waiters.submit(worker.run, self._packer.parcel(batch), batch.seeds)
-        self._running[future] = (batch, worker)
+        self._running[self._waiters.submit(worker.run, work)] = (work, worker)
 
-    def collect(self) -> list[Returned]:
+    def collect(self) -> list[tuple[Any, Any]]:
         done, _ = futures.wait(self._running, return_when=futures.FIRST_COMPLETED)
-        ended: list[Returned] = []
-        for future in done:
-            batch, worker = self._running.pop(future)
-            self._idle.append(worker)
-            ended.append((batch, future.result()))
-        return ended
+        future = min(done, key=lambda future: future.exception() is not None)  # results come first
+        work, worker = self._running.pop(future)
+        self._idle.append(worker)
+        return [(work, future.result())]
 
-    def close(self) -> None:
+    def __exit__(self, *_: object) -> None:
         for worker in self._workers:
             worker.close()
         self._waiters.shutdown()
+
+
+def executor_for(
+    parts: Sequence[Portable[Any]],
+    *,
+    jobs: int = 1,
+    scheduler: str | Client | None = None,
+    threads: int = 1,
+    apart: bool = False,
+) -> Executor:
+    """Return the executor for work made of these parts. ``apart`` rules out this process."""
+    if scheduler is not None:
+        from naslib_core.harness.cluster import Cluster
+
+        return Cluster(parts, scheduler, threads)
+    return Processes(parts, jobs, threads) if jobs > 1 or apart else InProcess()

@@ -8,9 +8,10 @@ from importlib import metadata
 
 import pydantic_core
 
+from naslib_core.benchmark import fingerprint_of
 from naslib_core.errors import InputError
 from naslib_core.harness.method_source import method_source
-from naslib_core.harness.source_hash import is_installed, source_hash
+from naslib_core.harness.user_code import UserCode, is_own
 from naslib_core.registry import catalog
 from naslib_core.registry.method import Method
 from naslib_core.store.manifest import MethodRecord
@@ -45,13 +46,15 @@ def method_record(method: Method, role: str | None = None) -> MethodRecord:
         ),
         tunables=tuple(config.tunables()),
         needs=tuple(sorted(method.needs)),
-        source_hash=source_hash(optimizer),
+        revision=method.revision,
+        source_hash=source_hash(method),
         distribution=distribution,
         version=version,
         bibtex=optimizer.bibtex,
         replays=method.replays,
         source={} if distribution else method_source(optimizer),
         tuned_on=(tuned_on,) if isinstance(tuned_on, str) else tuple(tuned_on),
+        tuning_evaluations=optimizer.tuning_evaluations,
         wraps=tuple(method_record(v, key) for key, v in method.config if isinstance(v, Method)),
         role=role,
     )
@@ -64,9 +67,24 @@ def with_inner(method: Method) -> Iterator[Method]:
         yield from with_inner(inner)
 
 
-def source_hashes(record: MethodRecord) -> list[str]:
-    """Return the hashes of a method and of all that it wraps."""
-    return [part.source_hash for part in record.with_inner()]
+def uses_trainer(method: Method) -> bool:
+    """Say whether a method gets the benchmark's trainer."""
+    return not method.needs.isdisjoint(("trainer", "morphisms"))
+
+
+def source_hash(method: Method) -> str:
+    """Return a hash of a method's code and of the values that it names.
+
+    It is empty for a library's method that declares a revision, which refactoring leaves alone.
+    """
+    module = method.optimizer.__module__
+    if method.revision is not None and not is_own(module):
+        return ""
+    code = UserCode([method.optimizer], packages=[module.partition(".")[0]])
+    digests = code.digests(named_only=True)
+    inherited = [vars(base).get("revision") for base in method.optimizer.__mro__]
+    named = sorted((key.name, digest.text) for key, digest in digests.items())
+    return fingerprint_of(named, code.digest(method.optimizer).text, list(map(repr, inherited)))
 
 
 def distribution_of(module: str) -> tuple[str | None, str | None]:
@@ -76,7 +94,7 @@ def distribution_of(module: str) -> tuple[str | None, str | None]:
     for entry in catalog().entries("method"):
         if entry.reference.partition(":")[0].partition(".")[0] == package:
             return plugins[entry.owner].distribution, plugins[entry.owner].version
-    if is_installed(module) and package in _distributions():
+    if not is_own(module) and package in _distributions():
         name = _distributions()[package][0]
         return name, metadata.version(name)
     return None, None

@@ -1,8 +1,8 @@
 """The source of a method that no distribution holds, cut out so that it can run on its own.
 
-A script cannot be kept whole: importing it would start its study again. So only the class is
-kept, with the top-level statements that bind the names it uses. The user's own modules that those
-import are kept whole.
+A script cannot be kept whole: importing it would start its study again. So only the class or
+function is kept, with the top-level statements that bind the names it uses. The user's own modules
+that those import are kept whole.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ import sys
 import textwrap
 from collections.abc import Iterator
 
-from naslib_core.harness.source_hash import is_installed
+from naslib_core.harness.user_code import is_own
 
 OWN_MODULE = "naslib_method"
 """The name under which the part of the class's own module is kept."""
@@ -29,7 +29,9 @@ def method_source(optimizer: type) -> dict[str, str]:
     found = [
         (cell, node)
         for cell, statement in statements
-        for node in _classes(statement, optimizer.__qualname__.replace(".<locals>", "").split("."))
+        for node in _definitions(
+            statement, optimizer.__qualname__.replace(".<locals>", "").split(".")
+        )
     ]
     if not found:
         return {}
@@ -61,16 +63,16 @@ def _cells(module_name: str) -> list[tuple[str, ast.Module]]:
     return cells
 
 
-def _classes(node: ast.AST, path: list[str]) -> Iterator[ast.ClassDef]:
+def _definitions(node: ast.AST, path: list[str]) -> Iterator[ast.ClassDef | ast.FunctionDef]:
     if isinstance(node, _DEFINITIONS):
         if node.name != path[0]:
             return
         path = path[1:]
         if not path:
-            yield from [node] if isinstance(node, ast.ClassDef) else []
+            yield from [node] if isinstance(node, ast.ClassDef | ast.FunctionDef) else []
             return
     for child in ast.iter_child_nodes(node):
-        yield from _classes(child, path)
+        yield from _definitions(child, path)
 
 
 def _used(statement: ast.stmt) -> set[str]:
@@ -129,7 +131,7 @@ def _add_imported(text: str, sources: dict[str, str]) -> None:
             names = [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
         for name in names:
             module = sys.modules.get(name)
-            if module is None or is_installed(name) or name.startswith(("naslib_", "__main__")):
+            if module is None or not is_own(name) or name.startswith(("naslib_", "__main__")):
                 continue
             key = f"{name}.__init__" if hasattr(module, "__path__") else name
             if key not in sources:

@@ -5,13 +5,15 @@ from __future__ import annotations
 import warnings
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from naslib_core.benchmark import Meter, fingerprint_of
 from naslib_core.errors import InputError, did_you_mean, quoted
-from naslib_core.harness.arena import Arena
-from naslib_core.harness.method_record import method_record, source_hashes
+from naslib_core.harness import extension
+from naslib_core.harness.batch import Batch, Options
+from naslib_core.harness.method_record import method_record, uses_trainer
+from naslib_core.harness.portable import Portable
+from naslib_core.harness.testbed import Testbed
 from naslib_core.optimizer import NEEDS
 from naslib_core.registry import catalog
 from naslib_core.registry.method import Method
@@ -29,30 +31,20 @@ from naslib_core.store.study_store import SET_ASIDE, DamagedShardError, StudySto
 MOST_RUNS = 10_000_000
 
 
-@dataclass(frozen=True)
-class Task:
-    """The runs of one experiment that are still to do."""
-
-    key: str
-    method: Method
-    arena: Arena
-    seeds: tuple[int, ...]
-
-
-def offers(arena: Arena, need: str) -> bool:
+def offers(testbed: Testbed, need: str) -> bool:
     """Say whether a benchmark, under its protocol, meets one need of a method."""
-    benchmark = arena.benchmark
+    benchmark = testbed.benchmark
     match need:
         case "choices":
             return bool(benchmark.space.choices)
         case "fidelities":
-            return len(arena.ladder) > 1
+            return len(testbed.ladder) > 1
         case "objectives":
-            return bool(arena.protocol.objectives)
+            return bool(testbed.protocol.objectives)
         case "trainer":
-            return benchmark.trainer_factory(arena.top) is not None
+            return benchmark.trainer_factory(testbed.top) is not None
         case "supernet" | "vectors":
-            factory = benchmark.trainer_factory(arena.top)
+            factory = benchmark.trainer_factory(testbed.top)
             return factory is not None and need in factory(Meter(), 0).offers
         case "parameters":
             return need in benchmark.measures and benchmark.measurer() is not None
@@ -60,19 +52,19 @@ def offers(arena: Arena, need: str) -> bool:
             return benchmark.inherits
 
 
-def _fits(method: Method, arena: Arena) -> bool:
-    return all(offers(arena, need) for need in method.needs)
+def _fits(method: Method, testbed: Testbed) -> bool:
+    return all(offers(testbed, need) for need in method.needs)
 
 
-def _refuse_unmet(method: Method, arena: Arena) -> None:
+def _refuse_unmet(method: Method, testbed: Testbed) -> None:
     for need in sorted(method.needs):
-        if offers(arena, need):
+        if offers(testbed, need):
             continue
-        name = arena.benchmark.name
+        name = testbed.benchmark.name
         able = [e.name for e in catalog().entries("benchmark") if need in e.offers]
         remedy = f"Benchmarks that offer it: {', '.join(able)}" if able else "Drop one of the two"
         if need == "objectives":
-            remedy = f"The measures of {name}: {', '.join(arena.benchmark.measures) or 'none'}"
+            remedy = f"The measures of {name}: {', '.join(testbed.benchmark.measures) or 'none'}"
         raise InputError(
             f"method {method.label!r} needs {need} ({NEEDS[need]}), "
             f"which {name} does not offer in this study. {remedy}"
@@ -86,15 +78,16 @@ class Plan:
         self,
         protocol: Protocol,
         methods: Sequence[Method],
-        arenas: Sequence[Arena],
+        testbeds: Sequence[Testbed],
         seeds: Sequence[int],
         *,
         rerun: Collection[str] = (),
+        retry_failed: bool = False,
         skip_unmet: bool = False,
         attachments: Mapping[str, Sequence[Mapping[str, Any]]] | None = None,
     ) -> None:
         labels = [method.label for method in methods]
-        names = [arena.benchmark.name for arena in arenas]
+        names = [testbed.benchmark.name for testbed in testbeds]
         for kind, listed in (("method label", labels), ("benchmark", names)):
             for name, count in Counter(listed).items():
                 if count > 1:
@@ -102,7 +95,7 @@ class Plan:
                         f"the {kind} {name!r} is given {count} times; give it once or, "
                         "if they differ, name them apart"
                     )
-        runs = len(methods) * len(arenas) * len(seeds)
+        runs = len(methods) * len(testbeds) * len(seeds)
         if runs > MOST_RUNS:
             raise InputError(f"the study has {runs:,} runs, over the limit of {MOST_RUNS:,}")
         for label in rerun:
@@ -113,37 +106,45 @@ class Plan:
                 )
         self.pairs: dict[tuple[str, str], None] = {}
         for method in methods:
-            fitting = [arena for arena in arenas if _fits(method, arena)]
-            for arena in () if fitting and skip_unmet else arenas:
-                _refuse_unmet(method, arena)
-            self.pairs |= dict.fromkeys((method.label, arena.benchmark.name) for arena in fitting)
+            fitting = [testbed for testbed in testbeds if _fits(method, testbed)]
+            for testbed in () if fitting and skip_unmet else testbeds:
+                _refuse_unmet(method, testbed)
+            self.pairs |= dict.fromkeys(
+                (method.label, testbed.benchmark.name) for testbed in fitting
+            )
         self.protocol = protocol
-        self.methods = dict(zip(labels, methods, strict=True))
-        self.arenas = dict(zip(names, arenas, strict=True))
+        self.methods = {m.label: Portable(m, f"method {m.label!r}") for m in methods}
+        self.testbeds = {
+            name: Portable(
+                t, f"benchmark {name}", also=(type(t.benchmark), type(t.space.unrestricted))
+            )
+            for name, t in zip(names, testbeds, strict=True)
+        }
         self.seeds = seeds
-        self.rerun = rerun
+        self.rerun, self.retry_failed = rerun, retry_failed
         self._attachments = attachments or {}
         self._methods = [method_record(method) for method in methods]
-        self._benchmarks = [arena.record() for arena in arenas]
+        self._benchmarks = [testbed.record() for testbed in testbeds]
 
-    def extend(self, stored: Manifest | None) -> Manifest:
+    def extend(self, store: StudyStore, stored: Manifest | None) -> Manifest:
         """Return the manifest with this plan added, or refuse a study that it does not fit."""
         stored = stored or Manifest(protocol=self.protocol)
-        _refuse_other_protocol(stored.protocol, self.protocol)
-        methods = {record.label: record for record in stored.methods}
-        for record in self._methods:
-            known = methods.setdefault(record.label, record)
-            if record.label not in self.rerun:
-                _refuse_other_method(known, record)
-            elif known is not record:
-                methods[record.label] = record.model_copy(
-                    update={"generation": known.generation + 1}
-                )
+        extension.refuse_other_protocol(stored.protocol, self.protocol)
         benchmarks = {record.name: record for record in stored.benchmarks}
         for benchmark in self._benchmarks:
-            _refuse_other_data(benchmarks.setdefault(benchmark.name, benchmark), benchmark)
+            extension.refuse_other_data(benchmarks.setdefault(benchmark.name, benchmark), benchmark)
+        methods, afresh = {record.label: record for record in stored.methods}, set()
+        for record in self._methods:
+            label, known = record.label, methods.get(record.label)
+            if known is not None and self._starts_afresh(store, stored, record):
+                afresh.add(label)
+                known = known.model_copy(
+                    update={"generation": known.generation + 1, "rerunning": True}
+                )
+            counted = {} if known is None else known.model_dump(include={"generation", "rerunning"})
+            methods[label] = record.model_copy(update=counted)
         experiments = {
-            (p.method, p.benchmark): p for p in stored.experiments if p.method not in self.rerun
+            (e.method, e.benchmark): e for e in stored.experiments if e.method not in afresh
         }
         ranges = seed_ranges(self.seeds)
         for label, name in self.pairs:
@@ -167,35 +168,58 @@ class Plan:
             }
         )
 
+    def _starts_afresh(self, store: StudyStore, stored: Manifest, record: MethodRecord) -> bool:
+        """Say whether a stored method's runs are replaced. A rerun that was stopped goes on."""
+        label = record.label
+        if label in self.rerun and not stored.method(label).rerunning:
+            return True
+        testbeds = {name: testbed.get() for name, testbed in self.testbeds.items()}
+        changes = extension.method_changes(
+            store, stored, self.methods[label].get(), record, testbeds, retrying=self.retry_failed
+        )
+        if changes and label not in self.rerun:
+            raise InputError(
+                f"the folder holds runs of another {label!r}: {'; '.join(changes)}. Give it a "
+                f"new label, or run it afresh with --rerun {label!r} (in Python, rerun=[...])"
+            )
+        return bool(changes)
+
     def _key(self, method: MethodRecord, benchmark: BenchmarkRecord) -> str:
+        revisions = [part.revision for part in method.with_inner()]
         return fingerprint_of(
-            [method.label, method.settings, source_hashes(method), method.generation],
+            [method.label, method.settings, revisions, method.generation],
             [benchmark.name, benchmark.fingerprint],
             self.protocol.model_dump(mode="json"),
         )
 
-    def tasks(self, manifest: Manifest, store: StudyStore) -> list[Task]:
-        """Return what is missing, after setting damaged and superseded shards aside."""
-        shards = store.shards()
+    def batches(self, manifest: Manifest, store: StudyStore, options: Options) -> list[Batch]:
+        """Return what is missing, after setting aside what is damaged, superseded or retried."""
+        shards, found = store.shards(), {name: list[Batch]() for name in self.testbeds}
         for key in shards.keys() - {experiment.key for experiment in manifest.experiments}:
             for name in shards[key]:
                 store.set_aside(name)
-        tasks = []
         for experiment in manifest.experiments:
-            done = _stored_seeds(store, experiment, shards.get(experiment.key, ()))
-            if (experiment.method, experiment.benchmark) in self.pairs:
-                missing = tuple(seed for seed in self.seeds if seed not in done)
-                method, arena = self.methods[experiment.method], self.arenas[experiment.benchmark]
-                tasks += [Task(experiment.key, method, arena, missing)] if missing else []
-        order = list(self.arenas)
-        return sorted(tasks, key=lambda task: order.index(task.arena.benchmark.name))
+            asked = (experiment.method, experiment.benchmark) in self.pairs
+            retried = set(self.seeds) if asked and self.retry_failed else set()
+            done = _stored_seeds(store, experiment, shards.get(experiment.key, ()), retried)
+            if asked and (missing := tuple(seed for seed in self.seeds if seed not in done)):
+                method, testbed = (
+                    self.methods[experiment.method],
+                    self.testbeds[experiment.benchmark],
+                )
+                trains = testbed.get().benchmark.kind == "live" or uses_trainer(method.get())
+                batch = Batch(experiment.key, method, testbed, missing, options, trains)
+                found[experiment.benchmark].append(batch)
+        return [batch for batches in found.values() for batch in batches]
 
 
-def _stored_seeds(store: StudyStore, experiment: Experiment, names: Sequence[str]) -> set[int]:
+def _stored_seeds(
+    store: StudyStore, experiment: Experiment, names: Sequence[str], retried: set[int]
+) -> set[int]:
     seeds = set()
     for name in names:
         try:
-            seeds.update(shard.decode(store.read_shard(name), ["seed"])["seed"].to_pylist())
+            content = store.read_shard(name)
         except DamagedShardError:
             store.set_aside(name)
             warnings.warn(
@@ -203,41 +227,13 @@ def _stored_seeds(store: StudyStore, experiment: Experiment, names: Sequence[str
                 f"it was moved to {SET_ASIDE}/ and its runs count as missing",
                 stacklevel=2,
             )
+            continue
+        runs = shard.decode(content, ["seed", "status"]).to_pylist()
+        again = {run["seed"] for run in runs if run["status"] != "ok"} & retried
+        kept = {run["seed"] for run in runs} - again
+        if again:
+            if kept:
+                store.add_shard(experiment.key, min(kept), shard.without(content, again))
+            store.set_aside(name)
+        seeds |= kept
     return seeds
-
-
-def _differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
-    return [
-        f"{name} was {old.get(name)} and is now {new.get(name)}"
-        for name in {**old, **new}
-        if name not in old or name not in new or old[name] != new[name]
-    ]
-
-
-def _refuse_other_protocol(old: Protocol, new: Protocol) -> None:
-    if old != new:
-        raise InputError(
-            "the folder holds a study with another protocol: "
-            f"{'; '.join(_differences(dict(old), dict(new)))}. "
-            "Repeat its protocol, or choose another folder"
-        )
-
-
-def _refuse_other_method(old: MethodRecord, new: MethodRecord) -> None:
-    differences = _differences(old.settings, new.settings)
-    if source_hashes(old) != source_hashes(new):
-        differences.append("its source code has changed, or a value that the code names")
-    if differences:
-        raise InputError(
-            f"the folder holds runs of another {old.label!r}: {'; '.join(differences)}. Give it a "
-            f"new label, or run it afresh with --rerun {old.label!r} (in Python, rerun=[...])"
-        )
-
-
-def _refuse_other_data(old: BenchmarkRecord, new: BenchmarkRecord) -> None:
-    if old.fingerprint != new.fingerprint:
-        was, now = (f"{r.fingerprint} {r.card.edition}".strip() for r in (old, new))
-        raise InputError(
-            f"the folder holds runs on other data or another pipeline of {old.name}: its "
-            f"fingerprint was {was} and is now {now}. Choose another folder"
-        )

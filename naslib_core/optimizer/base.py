@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Collection
 from typing import Any, ClassVar
 
 from naslib_core.benchmark import Problem
 from naslib_core.optimizer import config as settings
-from naslib_core.optimizer.messages import Observation, Step, Trial
+from naslib_core.optimizer.messages import NO_RESULT, Observation, Step, Trial
 from naslib_core.space import Architecture
 
 NEEDS = {
@@ -56,6 +55,7 @@ class Optimizer(ABC):
     config: Any
 
     _leader: Architecture | None = None
+    _leading_quality = NO_RESULT
 
     def __init__(self, problem: Problem, config: settings.Config | None = None) -> None:
         self.problem = problem
@@ -95,14 +95,24 @@ class Optimizer(ABC):
         """Name the answer so far: by default the best result at the highest fidelity seen."""
         return self._leader
 
+    def teardown(self) -> None:  # noqa: B027 - optional, so not abstract
+        """Clean up at the end of the run, even a failed one. The answer is settled by then."""
 
-class Search:
+    def _consider(self, architecture: Architecture, quality: tuple[int, float]) -> bool:
+        """Make a result the default incumbent if it is the best so far, and say whether it is."""
+        if quality > self._leading_quality:
+            self._leader, self._leading_quality = architecture, quality
+            return True
+        return False
+
+
+class InnerSearch:
     """An inner optimizer at work, for a method that wraps another. See ``Method.start``."""
 
-    def __init__(self, optimizer: Optimizer) -> None:
+    def __init__(self, optimizer: Optimizer, problem: Problem) -> None:
         self.optimizer = optimizer
-        self._best = (0, -math.inf)
         optimizer.setup()
+        problem._usage.teardowns.append(optimizer.teardown)
 
     def ask(self) -> Trial | Step | None:
         """Return the inner method's next request."""
@@ -110,10 +120,8 @@ class Search:
 
     def tell(self, trial: Trial, observation: Observation) -> None:
         """Hand on a result, keeping the default incumbent as the harness does."""
-        standing = (observation.fidelity, -observation.loss)
-        if not observation.failed and standing > self._best:
-            self._best = standing
-            self.optimizer._leader = self.optimizer.space.canonical(trial.architecture)
+        canonical = self.optimizer.space.canonical(trial.architecture)
+        self.optimizer._consider(canonical, observation.quality)
         self.optimizer.tell(trial, observation)
 
     def incumbent(self) -> Architecture | None:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import json
 import math
-from collections.abc import Mapping, Sequence
+import numbers
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from naslib_core.benchmark.base import NO_MEASURES
 from naslib_core.space import Architecture
@@ -17,10 +19,13 @@ class Trial:
     ``resume`` continues an earlier trial's training, and implies its architecture. ``parent``
     starts from an earlier trial's weights. ``phase`` is ``"search"``, ``"tuning"`` or
     ``"validation"``. Trials compare by identity, so they can key a method's own records.
+
+    ``log`` holds the method's own numbers and texts by name, such as a prediction or a prompt. It
+    is stored after ``tell``, which may still set it, and ``Results.logs`` reads it back.
     """
 
     # Not a frozen dataclass: building one of those takes longer than looking a trial up.
-    __slots__ = ("__weakref__", "architecture", "fidelity", "parent", "phase", "resume")
+    __slots__ = ("__weakref__", "architecture", "fidelity", "log", "parent", "phase", "resume")
 
     def __init__(
         self,
@@ -30,6 +35,7 @@ class Trial:
         resume: Trial | None = None,
         parent: Trial | None = None,
         phase: str = "search",
+        log: dict[str, Any] | None = None,
     ) -> None:
         if architecture is None:
             if resume is None:
@@ -40,6 +46,7 @@ class Trial:
         self.resume = resume
         self.parent = parent
         self.phase = phase
+        self.log = log
 
     def __repr__(self) -> str:
         return f"Trial({self.architecture}, fidelity={self.fidelity}, phase={self.phase!r})"
@@ -50,10 +57,12 @@ class Step:
     """A unit of the method's own work, already done. It costs what the trainer metered.
 
     ``weights`` gives each choice's current preferences over its values, for the report.
+    ``log`` is as in ``Trial``.
     """
 
     phase: str = "search"
     weights: Mapping[str, Sequence[float]] | None = None
+    log: Mapping[str, Any] | None = None
 
 
 class Observation(NamedTuple):
@@ -70,3 +79,29 @@ class Observation(NamedTuple):
     fidelity: int = 1
     evaluations: float = 1.0
     seconds: float = math.nan
+
+    @property
+    def quality(self) -> tuple[int, float]:
+        """What the default incumbent is chosen by. Of two results, the greater is better."""
+        return NO_RESULT if self.failed else quality(self.fidelity, self.loss)
+
+
+NO_RESULT = (0, -math.inf)
+
+
+def quality(fidelity: int, loss: float) -> tuple[int, float]:
+    """Order results: a higher fidelity is better, and at the same fidelity a lower loss."""
+    return fidelity, -loss
+
+
+def logged(values: Mapping[str, Any]) -> Iterator[tuple[str, float | None, str | None]]:
+    """Yield each logged name with its number or its text. Any other value becomes JSON."""
+    if not isinstance(values, Mapping):
+        raise TypeError(f"log={values!r} must map names to values")
+    for name, given in values.items():
+        value = given.tolist() if hasattr(given, "tolist") else given
+        if isinstance(value, numbers.Real):
+            yield str(name), float(value), None
+        elif value is not None:
+            text = value if isinstance(value, str) else json.dumps(value, default=str)
+            yield str(name), None, text.encode(errors="backslashreplace").decode()

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from naslib_core.benchmark import Benchmark
+from naslib_core.benchmark.problem import note_opening
 from naslib_core.errors import InputError, quoted
 from naslib_core.registry.catalog import Entry
 from naslib_core.registry.discovery import catalog
@@ -34,6 +35,7 @@ def get_benchmark(name: str, **settings: Any) -> Benchmark:
     base, typed = parse_spec(_text("benchmark", name))
     entry = catalog().find("benchmark", base)
     settings = {**typed, **settings}
+    note_opening()
     benchmark = _built(entry, settings)
     if not isinstance(benchmark, Benchmark):
         raise _wrong_type(entry, benchmark, "Benchmark")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from pydantic_core import core_schema
 
 from naslib_core.benchmark import Problem
 from naslib_core.errors import InputError, did_you_mean, explain, quoted
-from naslib_core.optimizer import NEEDS, Config, Optimizer, Search
+from naslib_core.optimizer import NEEDS, Config, InnerSearch, Optimizer
 from naslib_core.registry.discovery import catalog
 from naslib_core.registry.spec import format_spec, parse_spec
 from naslib_core.registry.variants import draw_settings, open_ranges
@@ -25,12 +25,18 @@ _DRAWS_FOR_EACH = 20
 class Method:
     """What a study compares: ``Method("tpe:gamma=0.2")`` or ``Method(Climb, patience=3)``.
 
-    The label defaults to the text as typed, or to the class's name, followed by any keyword
+    The optimizer is a registered name, a class, or a function of ``(problem, evaluate)``. The
+    label defaults to the text as typed, or to the class's name, followed by any keyword
     settings. As the type of a setting in a ``Config``, it lets one method wrap another.
     """
 
     def __init__(
-        self, optimizer: str | type[Optimizer], /, *, label: str | None = None, **settings: Any
+        self,
+        optimizer: str | type[Optimizer] | Callable[..., Any],
+        /,
+        *,
+        label: str | None = None,
+        **settings: Any,
     ) -> None:
         self.name: str | None = None
         """The registered name, if the optimizer was found by one."""
@@ -101,13 +107,19 @@ class Method:
         return self.optimizer.replays_with(self.config) and all(m.replays for m in self.inner)
 
     @property
+    def revision(self) -> int | None:
+        """The revision that the optimizer's own class declares, if it does."""
+        declared = vars(self.optimizer).get("revision")
+        return declared if isinstance(declared, int) else None
+
+    @property
     def settings(self) -> dict[str, Any]:
         """Every setting, defaults included, as JSON holds it."""
         return self.config.model_dump(mode="json")
 
-    def start(self, problem: Problem) -> Search:
+    def start(self, problem: Problem) -> InnerSearch:
         """Set the method to work inside another, on what ``problem.child`` returned."""
-        return Search(self.optimizer(problem, self.config))
+        return InnerSearch(self.optimizer(problem, self.config), problem)
 
     def __str__(self) -> str:
         settings = {**self.settings, **{k: v for k, v in self.config if isinstance(v, Method)}}
@@ -122,14 +134,18 @@ class Method:
         return core_schema.no_info_plain_validator_function(cls.of, serialization=as_text)
 
 
-MethodLike = str | type[Optimizer] | Method
+MethodLike = str | type[Optimizer] | Callable[..., Any] | Method
 
 
 def _checked(found: object, called: str) -> type[Optimizer]:
+    if inspect.isfunction(found):
+        from naslib_core.optimizer.function import optimizer_of
+
+        found = optimizer_of(found)
     if not (isinstance(found, type) and issubclass(found, Optimizer)):
         raise InputError(
             f"{called} is not a method; give a registered name, a subclass of Optimizer "
-            "(the class, not an instance) or a Method"
+            "(the class, not an instance), a function of (problem, evaluate) or a Method"
         )
     if inspect.isabstract(found):
         raise InputError(f"{called} has no ask(); write one")

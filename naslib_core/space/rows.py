@@ -50,7 +50,8 @@ class RowSpace(Space):
         self._space = space.unrestricted
         self.name = space.name
         self.choices = space.choices
-        self.rows = rows
+        self.rows = rows.view()
+        self.rows.flags.writeable = False  # methods get this space, and rivals share it
         self._count = len(rows)
         self._keys = sort_keys(rows)
         self._unpacked: list[Architecture | None] = [None] * len(rows)

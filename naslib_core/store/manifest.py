@@ -12,7 +12,7 @@ import pydantic
 from naslib_core.benchmark import Budget, Card, Metric
 from naslib_core.errors import InputError, explain
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # JSON has no NaN, so it is written as null.
 Number = Annotated[float, pydantic.BeforeValidator(lambda v: math.nan if v is None else v)]
@@ -33,7 +33,22 @@ class Protocol(Record):
     objectives: tuple[str, ...] = ()
     workers: int = 1
     semantics: int = 1
-    """The version of the harness's rules. It rises when the same study would give other trials."""
+    """The version of the harness's rules. It rises when the same study would give other trials.
+
+    Version 2 reserves the cost of trials that are under way. That changes nothing for one worker,
+    nor for a budget of elapsed seconds, so such protocols still have version 1.
+    """
+
+    def current(self) -> Protocol:
+        """Return this protocol under today's rules."""
+        reserves = self.workers > 1 and self.budget.axis != "elapsed_seconds"
+        return self.model_copy(update={"semantics": 2 if reserves else 1})
+
+
+RULES_CHANGED = (
+    "it ran with several workers under the rules of naslib-core 0.1.0, in which trials started "
+    "past the budget and only the fastest were charged"
+)
 
 
 class MethodRecord(Record):
@@ -42,8 +57,9 @@ class MethodRecord(Record):
     ``name`` is its registered name and ``reference`` its class, as ``module:name``. ``source``
     maps module names to text, for a method that no distribution holds. ``wraps`` are its inner
     methods, each with the setting that holds it as its ``role``. ``tuned_on`` names the benchmarks
-    on which its authors chose its defaults. ``generation`` counts how often it was run afresh.
-    ``components`` are those that are switched on.
+    on which its authors chose its defaults. ``generation`` counts how often it was run afresh,
+    and ``rerunning`` says that the latest such call has not ended. ``components`` are those that
+    are switched on. ``source_hash`` is empty where a declared ``revision`` identifies the code.
     """
 
     label: str
@@ -54,6 +70,7 @@ class MethodRecord(Record):
     components: tuple[str, ...] = ()
     tunables: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()
+    revision: int | None = None
     source_hash: str
     distribution: str | None = None
     version: str | None = None
@@ -61,9 +78,11 @@ class MethodRecord(Record):
     bibtex: str = ""
     replays: bool = True
     tuned_on: tuple[str, ...] = ()
+    tuning_evaluations: int = 0
     wraps: tuple[MethodRecord, ...] = ()
     role: str | None = None
     generation: int = 0
+    rerunning: bool = False
 
     def with_inner(self) -> list[MethodRecord]:
         """Return this method, then those that it wraps, depth first."""
@@ -74,7 +93,8 @@ class BenchmarkRecord(Record):
     """A benchmark as it ran, under the study's protocol.
 
     ``noise`` says what queries really drew from. ``reference_point`` has the worst value of the
-    metric, then of each objective. ``origin`` is how to open it again, if that is known.
+    metric, then of each objective, and ``true_front`` the Pareto front in that order, if it is
+    known. ``origin`` is how to open it again, if that is known.
     """
 
     name: str
@@ -93,6 +113,7 @@ class BenchmarkRecord(Record):
     best_valid: Number
     best_test: Number
     reference_point: tuple[Number, ...] = ()
+    true_front: tuple[tuple[float, ...], ...] = ()
     origin: dict[str, Any] | None = None
 
 
@@ -155,9 +176,7 @@ class Manifest(Record):
     protocol: Protocol
     methods: tuple[MethodRecord, ...] = ()
     benchmarks: tuple[BenchmarkRecord, ...] = ()
-    experiments: tuple[Experiment, ...] = pydantic.Field(
-        default=(), validation_alias=pydantic.AliasChoices("experiments", "pairings")
-    )
+    experiments: tuple[Experiment, ...] = ()
     environments: dict[str, Environment] = {}
     invocations: tuple[Invocation, ...] = ()
     attachments: dict[str, list[dict[str, Any]]] = {}
@@ -171,16 +190,39 @@ class Manifest(Record):
         return {benchmark.name: benchmark for benchmark in self.benchmarks}[name]
 
 
+OLD_HASH = "0.1.0:"
+"""Starts a ``source_hash`` of format 1, which cannot be compared with one of today's."""
+
+
+def _upgraded(fields: dict[str, Any]) -> dict[str, Any]:
+    """Return the fields of a manifest of format 1 in today's format."""
+
+    def method(old: dict[str, Any]) -> dict[str, Any]:
+        return old | {
+            "revision": 1 if old.get("distribution") == "naslib-core" else None,
+            "source_hash": OLD_HASH + old["source_hash"],
+            "wraps": list(map(method, old.get("wraps", ()))),
+        }
+
+    if fields["format_version"] > 1:
+        return fields
+    return fields | {
+        "format_version": FORMAT_VERSION,
+        "experiments": fields.get("pairings", ()),
+        "methods": list(map(method, fields.get("methods", ()))),
+    }
+
+
 def parse_manifest(content: bytes, where: str) -> Manifest:
     """Read a manifest, refusing a newer format before anything in it is interpreted."""
     try:
         fields = json.loads(content)
         newer = fields["format_version"] > FORMAT_VERSION
         if not newer:
-            return Manifest.model_validate(fields)
+            return Manifest.model_validate(_upgraded(fields))
     except pydantic.ValidationError as error:
         reason = explain(error, (), "field")
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         reason = f"{type(error).__name__}: {error}"
     else:
         raise InputError(

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import accumulate, chain
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -53,6 +55,8 @@ NESTED: dict[str, dict[str, Any]] = {
         "objectives": pa.list_(_REAL),
     },
     "weights": {"trial": _WHOLE, "choice": _TEXT, "weights": pa.list_(_REAL)},
+    # What the method logged with a trial or step: a row a name, with a number or a text.
+    "log": {"trial": _WHOLE, "name": _TEXT, "number": _REAL, "text": _TEXT},
 }
 
 SCALARS: dict[str, Any] = {
@@ -69,17 +73,85 @@ SCALARS: dict[str, Any] = {
     "ended": _TEXT,
     "error": _TEXT,
     "environment": _TEXT,
+    # The measures that the method looked up without paying, joined by commas.
+    "free_measures": _TEXT,
+    # Whether a benchmark, and so its test values, came within the method's reach.
+    "opened_benchmark": pa.bool_(),
 }
 
+ANSWERS = "answers"
+"""A live run's trainings in the order in which they started, as JSON. See ``Journal.answers``."""
+
+TRIAL_NUMBERS = tuple(NESTED["trials"])[1:]
+
 LEDGER = tuple(f"{phase}_{cost}" for phase in PHASES for cost in COSTS)
+
+
+class Trials:
+    """A run's trials as the loop recorded them: row after row of ``TRIAL_NUMBERS``.
+
+    An architecture is its place in ``texts``, evaluations are in epochs of which ``top`` make one,
+    and a missing number is NaN, or 0 for a trial's. ``phases`` has each phase with its last trial.
+    """
+
+    def __init__(
+        self,
+        numbers: Sequence[float] = (),
+        phases: Sequence[tuple[str, int]] = (),
+        texts: Sequence[str] = (),
+        top: int = 1,
+    ) -> None:
+        self.rows = np.fromiter(numbers, np.float64, len(numbers)).reshape(-1, len(TRIAL_NUMBERS))
+        self.rows[:, TRIAL_NUMBERS.index("evaluations")] /= top
+        self.phases, self.texts = phases, texts
+
+    def counts(self) -> tuple[int, int]:
+        """Return how many trainings there were, and of how many architectures."""
+        trained = np.sort(self.rows[:, 0])
+        count = int(trained.searchsorted(np.nan))
+        return count, int(np.count_nonzero(trained[1:] > trained[:-1])) + bool(count)
+
+    @cached_property
+    def stored(self) -> list[dict[str, Any]]:
+        """The trials as a shard gives them back."""
+        rows: list[dict[str, Any]] = _trial_columns([self]).to_pylist()
+        return rows
+
+
+def _trial_columns(runs: Sequence[Trials]) -> Any:
+    """Return the trials of runs that share their ``texts``, as one Arrow array."""
+    numbers = dict(zip(TRIAL_NUMBERS, np.concatenate([run.rows for run in runs]).T, strict=True))
+    numbers["elapsed_seconds"][np.isnan(numbers["train_seconds"])] = np.nan
+    phases, lengths = [], []
+    for run in runs:
+        done = 0
+        for phase, last in run.phases:
+            last = min(last, len(run.rows))  # a time limit may strike before a trial's row is in
+            phases.append(PHASES.index(phase))
+            lengths.append(last - done)
+            done = last
+    indices = np.repeat(np.array(phases, np.int32), np.array(lengths, np.intp))
+    columns = {"phase": pa.DictionaryArray.from_arrays(indices, pa.array(PHASES))}
+    for name, values in numbers.items():
+        if NESTED["trials"][name] == _REAL:
+            columns[name] = pa.array(values)
+        else:
+            missing = values == 0 if name in ("resume", "parent") else np.isnan(values)
+            columns[name] = pa.array(np.where(missing, 0, values).astype(np.int32), mask=missing)
+    texts = pa.array(max((run.texts for run in runs), key=len), _TEXT)
+    used = columns["architecture"].dictionary_encode()
+    columns["architecture"] = pa.DictionaryArray.from_arrays(
+        used.indices, texts.take(used.dictionary)
+    )
+    return pa.StructArray.from_arrays(list(columns.values()), names=list(columns))
 
 
 @dataclass(kw_only=True, slots=True)
 class RunRecord:
     """One run, as stored.
 
-    Each nested part is one flat list, row after row in the order of ``NESTED``: a tuple a trial
-    would keep the garbage collector busy. ``ledger`` follows ``LEDGER``. ``ended`` is one of
+    Each nested part but ``trials`` is one flat list, row after row in the order of ``NESTED``.
+    ``ledger`` follows ``LEDGER``. ``ended`` is one of
     ``budget``, ``finished``, ``stalled``, ``error``, ``crash`` and ``time limit``.
     """
 
@@ -98,11 +170,15 @@ class RunRecord:
     failed_count: int = 0
     collapsed: bool = False
     environment: str = ""
+    free_measures: str = ""
+    opened_benchmark: bool = False
+    answers: str | None = None
     ledger: Sequence[float] = (math.nan,) * len(LEDGER)
-    trials: list[Any] = field(default_factory=list)
+    trials: Trials = field(default_factory=Trials)
     incumbents: list[Any] = field(default_factory=list)
     front: list[Any] = field(default_factory=list)
     weights: list[Any] = field(default_factory=list)
+    log: list[Any] = field(default_factory=list)
 
     @property
     def status(self) -> str:
@@ -110,36 +186,36 @@ class RunRecord:
         return "ok" if self.error is None else "failed"
 
 
-def _table(runs: Sequence[RunRecord], trials: Any) -> Any:
+def _table(runs: Sequence[RunRecord]) -> Any:
     columns = {
-        name: pa.array([getattr(run, name) for run in runs], kind) for name, kind in SCALARS.items()
+        name: pa.array([getattr(run, name) for run in runs], kind)
+        for name, kind in {**SCALARS, ANSWERS: _TEXT}.items()
     }
     for name, values in zip(LEDGER, zip(*(run.ledger for run in runs), strict=True), strict=True):
         columns[name] = pa.array(values, _REAL)
     for name, fields in NESTED.items():
         parts, width = [getattr(run, name) for run in runs], len(fields)
-        members = [
-            pa.array(list(chain.from_iterable(part[i::width] for part in parts)), kind)
-            for i, kind in enumerate(fields.values())
-        ]
-        offsets = pa.array([0, *accumulate(len(part) // width for part in parts)], _WHOLE)
-        rows = pa.StructArray.from_arrays(members, names=list(fields))
-        columns[name] = pa.ListArray.from_arrays(offsets, rows)
-    if trials is not None:
-        offsets = pa.array([0, *accumulate(run.trial_count for run in runs)], _WHOLE)
-        columns["trials"] = pa.ListArray.from_arrays(offsets, trials)
+        if name == "trials":
+            rows, lengths = _trial_columns(parts), [len(part.rows) for part in parts]
+        else:
+            flat = list(chain.from_iterable(parts))
+            members = [pa.array(flat[i::width], kind) for i, kind in enumerate(fields.values())]
+            rows = pa.StructArray.from_arrays(members, names=list(fields))
+            lengths = [len(part) // width for part in parts]
+        columns[name] = pa.ListArray.from_arrays(pa.array([0, *accumulate(lengths)], _WHOLE), rows)
     return pa.table(columns)
 
 
-def encode(runs: Sequence[RunRecord], trials: Any = None) -> bytes:
-    """Return the bytes of the shard that holds these runs.
+def encode(runs: Sequence[RunRecord]) -> bytes:
+    """Return the bytes of the shard that holds these runs."""
+    return _written(_table(runs))
 
-    ``trials`` may give the trials of all runs as one Arrow array, in place of the runs' own lists.
-    """
+
+def _written(table: Any) -> bytes:
     sink = pa.BufferOutputStream()
     repetitive = [f"trials.list.element.{name}" for name in ("phase", "architecture", "fidelity")]
     pq.write_table(
-        _table(runs, trials),
+        table,
         sink,
         compression="zstd",
         use_dictionary=repetitive,
@@ -149,6 +225,23 @@ def encode(runs: Sequence[RunRecord], trials: Any = None) -> bytes:
     return bytes(sink.getvalue())
 
 
+def without(content: bytes, seeds: Collection[int]) -> bytes:
+    """Return a shard less the runs of these seeds."""
+    runs = decode(content)
+    return _written(runs.filter([seed not in seeds for seed in runs["seed"].to_pylist()]))
+
+
 def decode(content: bytes, columns: Sequence[str] | None = None) -> Any:
-    """Return some or all columns of a shard as an Arrow table."""
-    return pq.ParquetFile(pa.BufferReader(content)).read(columns, use_threads=False)
+    """Return some or all columns of a shard as an Arrow table.
+
+    A column that was asked for, and that a shard of format 1 lacks, is null or has empty lists.
+    """
+    table = pq.ParquetFile(pa.BufferReader(content)).read(columns, use_threads=False)
+    if columns is None or table.num_columns == len(columns):
+        return table
+    for name in set(columns) - set(table.column_names):
+        kind = decode(encode([RunRecord(seed=0, ended="")]))[name].type
+        table = table.append_column(
+            name, pa.array([[] if name in NESTED else None] * len(table), kind)
+        )
+    return table.select(columns)

@@ -6,7 +6,7 @@ import contextlib
 import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import filelock
@@ -137,6 +137,15 @@ class StudyStore:
                 "the study, which sets the shard aside and redoes its runs"
             )
         return content
+
+    def tidy_journals(self, keys: Collection[str]) -> None:
+        """Delete the journals of experiments other than these, and their folder if empty."""
+        if self.path is not None and (self.path / JOURNALS).is_dir():
+            for file in (self.path / JOURNALS).iterdir():
+                if file.name.partition("-")[0] not in keys and file.suffix in (".jsonl", ".state"):
+                    file.unlink()
+            with contextlib.suppress(OSError):
+                (self.path / JOURNALS).rmdir()
 
     def set_aside(self, name: str) -> None:
         """Take a shard out of the study without deleting it."""

@@ -86,7 +86,7 @@ def protocol(
         fidelity=None if fidelity is None else whole("fidelity", fidelity, 2**31 - 1),
         objectives=tuple(names),
         workers=whole("workers", workers, MOST_WORKERS),
-    )
+    ).current()
 
 
 def _is_user_table(given: str | os.PathLike[str]) -> bool:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 import shlex
+import warnings
 import zipfile
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
+from naslib_core.benchmark import Benchmark
 from naslib_core.errors import InputError
 from naslib_core.registry import catalog
 from naslib_core.registry.spec import parse_spec
@@ -18,9 +20,11 @@ from naslib_core.store.cache import DataSource
 from naslib_core.store.frames import StoredStudy
 from naslib_core.store.manifest import BenchmarkRecord, Manifest
 from naslib_core.store.study_store import MANIFEST, SHARDS, StudyStore
+from naslib_core.study.arguments import open_benchmark
 from naslib_core.study.method_entry import entry_for
 from naslib_core.study.requirements import data_sources, requirements
 from naslib_core.study.results import Results
+from naslib_core.study.study_file import located
 
 _README = """\
 # A study made with naslib-core
@@ -113,9 +117,19 @@ def _portable(record: BenchmarkRecord, folder: Path, copies: dict[str, Path]) ->
     source = folder / record.origin["path"]
     if not source.is_file():
         raise InputError(f"the table of {record.name} is no longer at {source}; put it back")
+    with warnings.catch_warnings(action="ignore"):  # the study has given them already
+        _refuse_edited(record, open_benchmark(located(record.origin, folder)), source)
     name = f"data/{len(copies) + 1}/{source.name}"
     copies[name] = source
     return record.model_copy(update={"origin": {**record.origin, "path": name}})
+
+
+def _refuse_edited(record: BenchmarkRecord, opened: Benchmark, file: Path) -> None:
+    if opened.fingerprint != record.fingerprint:
+        raise InputError(
+            f"{file} has changed since the study ran on it as {record.name}: its fingerprint was "
+            f"{record.fingerprint} and is now {opened.fingerprint}. Put the earlier file back"
+        )
 
 
 def _named_files(manifest: Manifest, copies: dict[str, Path]) -> list[str]:
@@ -130,6 +144,12 @@ def _named_files(manifest: Manifest, copies: dict[str, Path]) -> list[str]:
         if named is not None:
             file = Path(named)
             if file.is_file() and not file.is_absolute() and ".." not in file.parts:
+                try:
+                    opened = open_benchmark(origin)
+                except InputError as error:
+                    caveats.append(f"{named} could not be checked against the study: {error}.")
+                else:
+                    _refuse_edited(record, opened, file)
                 copies[file.as_posix()] = file
             else:
                 caveats.append(f"{record.name} reads {named}, which is not included.")

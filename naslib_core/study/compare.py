@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Literal
 
 from naslib_core.benchmark import Budget
 from naslib_core.errors import InputError, quoted
-from naslib_core.harness.arena import Arena
-from naslib_core.harness.conduct import conduct
 from naslib_core.harness.plan import Plan
+from naslib_core.harness.run_study import run_study
+from naslib_core.harness.testbed import Testbed
 from naslib_core.registry.method import Method, MethodLike
 from naslib_core.store.frames import StoredStudy
 from naslib_core.store.study_store import StudyStore
@@ -40,6 +40,7 @@ def compare(
     jobs: int = 1,
     progress: bool = True,
     rerun: Iterable[str] = (),
+    retry_failed: bool = False,
     skip_unmet: bool = False,
     tuning: Iterable[str | os.PathLike[str]] = (),
     scheduler: str | Client | None = None,
@@ -52,7 +53,8 @@ def compare(
     benchmarks extend the study. The results are those of the whole folder.
 
     Args:
-        methods: Registered names with settings, ``Optimizer`` classes, or ``Method`` objects.
+        methods: Registered names with settings, ``Optimizer`` classes, functions of
+            ``(problem, evaluate)``, or ``Method`` objects.
         benchmarks: Registered names, paths of table files, or ``Benchmark`` objects.
         seeds: A number N for the seeds 1..N, or the seeds themselves.
         budget: What each run may spend.
@@ -65,6 +67,7 @@ def compare(
         jobs: How many runs execute at once. It never changes a result.
         progress: Show a progress bar.
         rerun: Labels of methods to run afresh. Their old runs are set aside.
+        retry_failed: Make the failed runs again. A live run goes on from its last training.
         skip_unmet: Leave a method out on benchmarks that lack what it needs, and do not refuse.
         tuning: Files that ``tune`` wrote. The study keeps them, and its report quotes them.
         scheduler: The address of a Dask scheduler, or a ``distributed.Client``, to run on.
@@ -96,14 +99,15 @@ def compare(
     plan = Plan(
         protocol,
         rivals,
-        [Arena(arguments.open_benchmark(b), protocol, by_name=isinstance(b, str)) for b in named],
+        [Testbed(arguments.open_benchmark(b), protocol, by_name=isinstance(b, str)) for b in named],
         chosen_seeds,
         rerun=arguments.listed("rerun", () if rerun is None else rerun, arguments.MOST_METHODS),
+        retry_failed=arguments.switch("retry_failed", retry_failed),
         skip_unmet=arguments.switch("skip_unmet", skip_unmet),
         attachments={"tuning": records} if records else None,
     )
     store = StudyStore(out)
-    conduct(
+    run_study(
         plan,
         store,
         jobs=jobs,

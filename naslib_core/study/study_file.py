@@ -125,6 +125,7 @@ def run_study_file(
     jobs: int | None = None,
     scheduler: str | None = None,
     rerun: Iterable[str] = (),
+    retry_failed: bool = False,
     progress: bool = True,
 ) -> Results:
     """Run a study file. Its paths count from its folder; ``out`` defaults to ``runs/<name>``."""
@@ -144,6 +145,7 @@ def run_study_file(
         "jobs": study.jobs if jobs is None else jobs,
         "scheduler": scheduler or study.scheduler,
         "tuning": [folder / record for record in study.tuning],
+        "retry_failed": retry_failed,
         "progress": progress,
     }
     # The first round has every method, so it meets whatever there is to refuse.

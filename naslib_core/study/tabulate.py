@@ -8,6 +8,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import filelock
 import numpy as np
@@ -16,12 +17,17 @@ from tqdm import tqdm
 from naslib_core.benchmark import Benchmark, Card, Recording, Schedule, Table
 from naslib_core.benchmark.trainable import KnowsEquivalents
 from naslib_core.errors import InputError, one_line, quoted
+from naslib_core.harness.executors import executor_for
+from naslib_core.harness.portable import Portable
 from naslib_core.harness.provenance import environment
-from naslib_core.harness.tabulate import Curves, Job, Journal, run_jobs
 from naslib_core.registry.lookup import get_benchmark, opener
 from naslib_core.space import Architecture, Space
 from naslib_core.store.table_file import SUFFIX, read_header, write_table
 from naslib_core.study.arguments import whole
+from naslib_core.study.trainings import Curves, Training, TrainingLog, run_trainings
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 MOST_TRAININGS = 5_000_000
 
@@ -37,6 +43,7 @@ def tabulate(
     fidelity: int | None = None,
     name: str | None = None,
     jobs: int = 1,
+    scheduler: str | Client | None = None,
     progress: bool = True,
 ) -> Table:
     """Train a live benchmark's architectures, and write the results to the table file ``out``.
@@ -44,6 +51,7 @@ def tabulate(
     Every architecture is trained, or a ``sample`` of them, with the seeds 1 to ``seeds``, on every
     schedule or only that of length ``fidelity``. Each training is kept at once in a journal beside
     ``out``, so calling again does only what is missing, also with more seeds or a larger sample.
+    ``jobs`` and ``scheduler`` say where the trainings run, as in ``compare``.
     """
     _check_counts({"seeds": seeds, "sample": sample, "fidelity": fidelity, "jobs": jobs})
     path = _checked_path(out)
@@ -61,13 +69,13 @@ def tabulate(
     rows = _architectures(live.space, sample, MOST_TRAININGS // (seeds * len(schedules)))
     trained = list(map(live.representative, rows)) if isinstance(live, KnowsEquivalents) else rows
     wanted = [
-        Job(architecture, schedule.length, seed)
+        Training(architecture, schedule.length, seed)
         for seed in range(1, seeds + 1)
         for architecture in dict.fromkeys(trained)
         for schedule in schedules
     ]
-    done = _completed(live, wanted, path, jobs, progress)
-    measured = [done[Job(a, schedules[-1].length, 1)].measures for a in trained]
+    done = _completed(live, wanted, path, jobs, scheduler, progress)
+    measured = [done[Training(a, schedules[-1].length, 1)].measures for a in trained]
     registered = live.name if live.origin == {"name": live.name} else None
     table = Table(
         name or f"{live.name.partition(':')[0].removesuffix('/live')}/table",
@@ -138,31 +146,40 @@ def _architectures(space: Space, sample: int | None, most: int) -> list[Architec
 
 
 def _completed(
-    live: Benchmark, wanted: Sequence[Job], path: Path, processes: int, progress: bool
-) -> Mapping[Job, Curves]:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = filelock.FileLock(path.with_name(f".{path.name}.lock")).acquire(blocking=False)
-    except filelock.Timeout:
-        raise InputError(f"another process is tabulating into {path}; wait for it") from None
-    with lock:
-        journal = Journal(_journal_path(path), live)
-        missing = [job for job in wanted if job not in journal.done]
-        for job, curves in tqdm(
-            run_jobs(live, missing, processes),
-            total=len(wanted),
-            initial=len(wanted) - len(missing),
-            unit="training",
-            disable=None if progress else True,
-        ):
-            journal.add(job, curves)
-    return journal.done
+    live: Benchmark,
+    wanted: Sequence[Training],
+    path: Path,
+    jobs: int,
+    scheduler: str | Client | None,
+    progress: bool,
+) -> Mapping[Training, Curves]:
+    portable = Portable(live, f"benchmark {live.name}")
+    with executor_for([portable], jobs=jobs, scheduler=scheduler) as executor:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = filelock.FileLock(path.with_name(f".{path.name}.lock")).acquire(blocking=False)
+        except filelock.Timeout:
+            raise InputError(f"another process is tabulating into {path}; wait for it") from None
+        with lock:
+            log = TrainingLog(_journal_path(path), live)
+            missing = [training for training in wanted if training not in log.done]
+            for training, curves in tqdm(
+                run_trainings(portable, missing, executor),
+                total=len(wanted),
+                initial=len(wanted) - len(missing),
+                unit="training",
+                disable=None if progress else True,
+            ):
+                log.add(training, curves)
+    return log.done
 
 
 def _recording(
-    schedule: Schedule, trained: Sequence[Architecture], seeds: int, done: Mapping[Job, Curves]
+    schedule: Schedule, trained: Sequence[Architecture], seeds: int, done: Mapping[Training, Curves]
 ) -> Recording:
-    curves = [done[Job(a, schedule.length, s)][:3] for a in trained for s in range(1, seeds + 1)]
+    curves = [
+        done[Training(a, schedule.length, s)][:3] for a in trained for s in range(1, seeds + 1)
+    ]
     by_row = np.array(curves).reshape(len(trained), seeds, 3, -1)
     valid, test, seconds = np.moveaxis(by_row, 2, 0).copy()
     return Recording(

@@ -14,13 +14,20 @@ import numpy as np
 import pyarrow as pa
 
 from naslib_core.errors import InputError, quoted
-from naslib_core.harness.arena import Arena
-from naslib_core.harness.batch import Options, run_batch
-from naslib_core.harness.method_record import method_record, source_hashes
+from naslib_core.harness.batch import Batch, Options
+from naslib_core.harness.method_record import method_record
+from naslib_core.harness.portable import Portable
+from naslib_core.harness.testbed import Testbed
 from naslib_core.registry.method import Method
 from naslib_core.store import shard
 from naslib_core.store.frames import StoredStudy
-from naslib_core.store.manifest import BenchmarkRecord, Experiment, MethodRecord, Protocol
+from naslib_core.store.manifest import (
+    OLD_HASH,
+    RULES_CHANGED,
+    BenchmarkRecord,
+    Experiment,
+    MethodRecord,
+)
 from naslib_core.store.study_store import DamagedShardError, StudyStore
 from naslib_core.study import arguments
 from naslib_core.study.method_entry import entry_for
@@ -95,7 +102,7 @@ class _Check:
         self._sample, self._stored_code = sample, stored_code
         self._files: dict[str, str] = {}
         self._methods = {m.label: self._method(m.label) for m in study.manifest.methods}
-        self._open: tuple[str, Arena | None] | None = None
+        self._open: tuple[str, Testbed | None] | None = None
 
     def _method(self, label: str) -> Method | None:
         record = self._study.manifest.method(label)
@@ -110,14 +117,20 @@ class _Check:
                 (self._scratch / name).parent.mkdir(parents=True, exist_ok=True)
                 (self._scratch / name).write_text(text, encoding="utf-8")
             method = entry.method(self._scratch)
-            if len(self._files) > known and _edited(method, record):
-                raise InputError("its stored source is not all of the code that ran")
+            for then, now in zip(
+                record.with_inner(), method_record(method).with_inner(), strict=True
+            ):
+                if then.revision != now.revision and None not in (then.revision, now.revision):
+                    raise InputError(
+                        f"it ran at revision {then.revision} of {now.name or now.label}, which is "
+                        f"now at {now.revision}; install {then.distribution} {then.version}"
+                    )
         except InputError as error:
             self.skipped.append(f"method {label!r}: {error}")
             return None
         return method
 
-    def _arena(self, name: str) -> Arena | None:
+    def _testbed(self, name: str) -> Testbed | None:
         if self._open is None or self._open[0] != name:
             try:
                 self._open = name, self._reopen(self._study.manifest.benchmark(name))
@@ -126,12 +139,10 @@ class _Check:
                 self._open = name, None
         return self._open[1]
 
-    def _reopen(self, record: BenchmarkRecord) -> Arena:
+    def _reopen(self, record: BenchmarkRecord) -> Testbed:
         protocol = self._study.manifest.protocol
-        if protocol.semantics != Protocol(budget=protocol.budget).semantics:
-            raise InputError(
-                "it ran under other rules of the harness; install the version it names"
-            )
+        if protocol != protocol.current():
+            raise InputError(f"{RULES_CHANGED}; install that version to replay it")
         if record.origin is None:
             raise InputError("it was an object in a program, and the study cannot open it again")
         by_the_clock = protocol.budget.axis != "evaluations" or protocol.workers > 1
@@ -144,14 +155,14 @@ class _Check:
                 f"and the study's had {record.fingerprint} ({record.card.edition})"
             )
         benchmark.name = record.name
-        arena = Arena(benchmark, protocol)
-        now = arena.record()
+        testbed = Testbed(benchmark, protocol)
+        now = testbed.record()
         self.differences += [
             f"benchmark {record.name}: {fact} is stored as {was} but is {getattr(now, fact)}"
             for fact in _CHECKED_FACTS
             if repr(was := getattr(record, fact)) != repr(getattr(now, fact))
         ]
-        return arena
+        return testbed
 
     def experiment(self, experiment: Experiment) -> None:
         """Check the shards of one method on one benchmark, and replay some of their runs."""
@@ -160,17 +171,17 @@ class _Check:
         self.stored += len(intact) + len(suspect)
         if missing := sorted(set(experiment.seeds) - intact.keys() - suspect.keys()):
             self.differences.append(f"{where}: the seeds {quoted(missing)} are not stored")
-        method, arena = self._methods[experiment.method], self._arena(experiment.benchmark)
-        if method is None or arena is None:
+        method, testbed = self._methods[experiment.method], self._testbed(experiment.benchmark)
+        if method is None or testbed is None:
             return
         drawn = np.random.default_rng().permutation(list(intact))[: self._sample].tolist()
         chosen = {seed: intact[seed] for seed in drawn} | suspect
         for name in sorted(set(chosen.values())):
             runs = shard.decode(self._study.store.read_shard(name, check=False))
             for row, seed in enumerate(runs["seed"].to_pylist()):
-                if chosen.get(seed) == name:
+                if chosen.get(seed) == name and self._methods[experiment.method]:
                     stored = runs.slice(row, 1).to_pylist()[0]
-                    self._replay(f"{where}, seed {seed}", method, arena, stored)
+                    self._replay(f"{where}, seed {seed}", method, testbed, stored)
 
     def _seeds(self, experiment: Experiment, where: str) -> tuple[dict[int, str], dict[int, str]]:
         """Return the shard of each seed: in intact shards, and in damaged but readable ones."""
@@ -192,27 +203,43 @@ class _Check:
                 suspect |= dict.fromkeys(seeds, name)
         return intact, suspect
 
-    def _replay(self, where: str, method: Method, arena: Arena, stored: dict[str, Any]) -> None:
+    def _replay(self, where: str, method: Method, testbed: Testbed, stored: dict[str, Any]) -> None:
         if stored.get("ended") in ("crash", "time limit"):
             self.skipped.append(f"{where}: it ended in a {stored['ended']}")
             return
         environment = self._study.manifest.environments.get(stored.get("environment", ""))
         options = Options(threads=environment.threads if environment else 1)
-        batch = run_batch("", method, arena, [stored["seed"]], options)
-        self.replayed += 1
-        unrepeatable = ["overhead_seconds", "environment", "error"]
-        if arena.benchmark.kind == "live":
+        batch = Batch("", Portable(method, ""), Portable(testbed, ""), (stored["seed"],), options)()
+        unrepeatable = [
+            "overhead_seconds",
+            "environment",
+            "error",
+            "opened_benchmark",
+            shard.ANSWERS,
+        ]
+        if testbed.benchmark.kind == "live":
             unrepeatable.append("_seconds")
-        again = shard.decode(batch.content).to_pylist()[0]
-        for difference in _differences(stored, again, "", tuple(unrepeatable)):
-            edited = _edited(method, self._study.manifest.method(method.label))
+            if shard.ANSWERS not in stored:  # format 1 charged one final training, however many ran
+                unrepeatable.append("final_evaluations")
+        again = {k: v for k, v in shard.decode(batch.content).to_pylist()[0].items() if k in stored}
+        difference = next(_differences(stored, again, "", tuple(unrepeatable)), None)
+        record = self._study.manifest.method(method.label)
+        edited = difference is not None and _edited(method, record)
+        if edited and any(part.source for part in record.with_inner()):
+            reason = "its stored source is not all of the code that ran"
+            self.skipped.append(f"method {method.label!r}: {reason} ({where}: {difference})")
+            self._methods[method.label] = None
+            return
+        self.replayed += 1
+        if difference is not None:
             hint = " (the method's code has changed since)" if edited else ""
             self.differences.append(f"{where}: {difference}{hint}")
-            break
 
 
 def _edited(method: Method, record: MethodRecord) -> bool:
-    return source_hashes(method_record(method)) != source_hashes(record)
+    pairs = zip(record.with_inner(), method_record(method).with_inner(), strict=True)
+    hashes = [(then.source_hash, now.source_hash) for then, now in pairs]
+    return any(then != now for then, now in hashes if not then.startswith(OLD_HASH))
 
 
 def _differences(stored: Any, again: Any, path: str, ignored: tuple[str, ...]) -> Iterator[str]:

@@ -20,8 +20,9 @@ from naslib_core.benchmark import (
     Schedule,
     Score,
 )
+from naslib_core.benchmark.problem import Usage
 from naslib_core.errors import MissingDataError, quoted
-from naslib_core.harness.arena import Arena
+from naslib_core.harness.testbed import Testbed
 from naslib_core.space import Architecture, Space
 from naslib_core.store.manifest import Protocol
 from naslib_core.study.arguments import BenchmarkLike, open_benchmark
@@ -201,12 +202,12 @@ class _Laws:
         self, examples: list[Architecture], scored: list[Architecture], secrets: list[object]
     ) -> None:
         benchmark = self.benchmark
-        arena = Arena(benchmark, Protocol(budget=Budget(evaluations=1)))
+        testbed = Testbed(benchmark, Protocol(budget=Budget(evaluations=1)))
         roots: dict[str, object] = {}
         try:
-            problem = arena.problem(1, Meter(), with_trainer=True)
+            problem = testbed.problem(1, Meter(), Usage(), trainer=True)
         except MissingDataError:  # a table whose pipeline lacks torch or its images
-            problem = arena.problem(1, Meter(), with_trainer=False)
+            problem = testbed.problem(1, Meter(), Usage(), trainer=False)
         roots["problem"] = problem
         # One query an architecture: the last is of the longest schedule that was tried.
         queries = [list(self.queries(architecture))[-1] for architecture in examples]

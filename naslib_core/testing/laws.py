@@ -1,4 +1,4 @@
-"""How a check reports a broken law, and how it finds the smallest example of the breach."""
+"""How a check reports a broken law, and how it finds the smallest example of the violation."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ class Verdict:
             )
 
     def broken(self, law: str, finding: str, example: str = "") -> ConformanceError:
-        """Return the error for a breach."""
+        """Return the error for a violation."""
         lines = [f"{self.subject} breaks the law {law!r}: {self.laws[law]}", f"Found: {finding}"]
         error = ConformanceError(
             "\n".join(lines + [f"Smallest example: {example}"] * bool(example))
@@ -78,7 +78,7 @@ class Verdict:
         if law in self.waived:
             return
 
-        def breach(example: T) -> Exception | None:
+        def violation(example: T) -> Exception | None:
             try:
                 test(example)
             except Exception as error:
@@ -86,8 +86,8 @@ class Verdict:
             return None
 
         for example in examples:
-            if error := breach(example):
-                least, error = smallest(example, error, simpler, breach)
+            if error := violation(example):
+                least, error = smallest(example, error, simpler, violation)
                 if isinstance(error, Finding):
                     raise self.broken(law, str(error), show(least)) from None
                 raise self.broken(law, f"{type(error).__name__}: {error}", show(least)) from error
@@ -105,14 +105,14 @@ def smallest(
     example: T,
     finding: F,
     simpler: Callable[[T], Iterable[T]],
-    breach: Callable[[T], F | None],
+    violation: Callable[[T], F | None],
     most_tries: int = 500,
 ) -> tuple[T, F]:
     """Move to a simpler example that fails too, until there is none or the tries are used up."""
     while most_tries:
         for candidate in itertools.islice(simpler(example), most_tries):
             most_tries -= 1
-            if (found := breach(candidate)) is not None:
+            if (found := violation(candidate)) is not None:
                 example, finding = candidate, found
                 break
         else:

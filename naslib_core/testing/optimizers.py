@@ -14,15 +14,16 @@ import numpy as np
 
 from naslib_core.benchmark import Benchmark, Budget, Metric
 from naslib_core.errors import InputError
-from naslib_core.harness.arena import Arena
-from naslib_core.harness.loop import Run
 from naslib_core.harness.plan import offers
 from naslib_core.harness.scoring import TimeUp, run_once
+from naslib_core.harness.session import Session
+from naslib_core.harness.simulation import simulate
+from naslib_core.harness.testbed import Testbed
 from naslib_core.optimizer import NEEDS
 from naslib_core.registry.method import Method, MethodLike
 from naslib_core.space import Space
 from naslib_core.store.manifest import Protocol
-from naslib_core.store.shard import NESTED, RunRecord
+from naslib_core.store.shard import RunRecord
 from naslib_core.study.arguments import BenchmarkLike, listed, open_benchmark
 from naslib_core.testing.laws import Verdict, lowered, smallest, touched_generators
 from naslib_core.testing.random_spaces import chain_of, space_of
@@ -61,7 +62,7 @@ class Scene:
         """Return the space, before it is cut down to rows."""
         return space_of(self.space) if isinstance(self.space, tuple) else self.space
 
-    def arena(self, method: Method) -> Arena:
+    def testbed(self, method: Method) -> Testbed:
         """Return the benchmark under its protocol."""
         benchmark = self.given
         if benchmark is None:
@@ -70,7 +71,7 @@ class Scene:
         budget = Budget(**{"train_seconds" if self.by_seconds else "evaluations": self.evaluations})
         objectives = benchmark.measures[:1] if "objectives" in method.needs else ()
         protocol = Protocol(budget=budget, workers=self.workers, objectives=objectives)
-        return Arena(benchmark, protocol)
+        return Testbed(benchmark, protocol)
 
     def simpler(self) -> Iterator[Scene]:
         """Yield scenes with less in them."""
@@ -103,7 +104,7 @@ class Scene:
         return ", ".join(str(part) for part in parts if part)
 
 
-class Breach(NamedTuple):
+class Violation(NamedTuple):
     """A broken law and what was seen. ``kind`` stays the same as the example shrinks."""
 
     law: str
@@ -191,12 +192,12 @@ class _Examiner:
 
     def on_given(self, scene: Scene) -> None:
         __tracebackhide__ = True
-        arena = scene.arena(self.method)
+        testbed = scene.testbed(self.method)
         for need in sorted(self.method.needs):
-            if not offers(arena, need):
+            if not offers(testbed, need):
                 raise InputError(
                     f"method {self.method.label!r} needs {NEEDS[need]}, which "
-                    f"{arena.benchmark.name} does not offer; give another benchmark"
+                    f"{testbed.benchmark.name} does not offer; give another benchmark"
                 )
         first = self.survive("valid-proposals", scene)
         if first is not None and self.method.replays:
@@ -204,11 +205,11 @@ class _Examiner:
         self.survive("pending-trials", replace(scene, workers=2))
 
     def play(self, scene: Scene) -> RunRecord:
-        arena = scene.arena(self.method)
+        testbed = scene.testbed(self.method)
         with _cpu_limit(self.cpu_seconds):
-            return run_once(arena, self.method, scene.seed)
+            return run_once(Session(testbed, self.method, scene.seed))
 
-    def attempt(self, law: str, scene: Scene) -> tuple[RunRecord, Breach | None]:
+    def attempt(self, law: str, scene: Scene) -> tuple[RunRecord, Violation | None]:
         records: list[RunRecord] = []
 
         def play() -> None:
@@ -218,10 +219,10 @@ class _Examiner:
         touched = touched_generators(play) and touched_generators(play)
         if touched and "no-global-generator" not in self.verdict.waived:
             finding = f"it drew from, or seeded, {' and '.join(touched)}"
-            return records[0], Breach("no-global-generator", finding, "")
+            return records[0], Violation("no-global-generator", finding, "")
         fault = _fault(records[0])
         # Only the start of the last line: the rest names an architecture or a number.
-        return records[0], Breach(law, fault, fault.splitlines()[-1][:10]) if fault else None
+        return records[0], Violation(law, fault, fault.splitlines()[-1][:10]) if fault else None
 
     def survive(self, law: str, scene: Scene) -> RunRecord | None:
         __tracebackhide__ = True
@@ -232,7 +233,7 @@ class _Examiner:
             return record
         wanted = found.law, found.kind
 
-        def alike(simpler: Scene) -> Breach | None:
+        def alike(simpler: Scene) -> Violation | None:
             _, again = self.attempt(law, simpler)
             return again if again is not None and (again.law, again.kind) == wanted else None
 
@@ -260,17 +261,17 @@ class _Examiner:
         __tracebackhide__ = True
         if self.verdict.waived & {"direction", "same-seed"}:
             return
-        arena, reads = mirror.arena(self.method), []
+        testbed, reads = mirror.testbed(self.method), []
 
         class Watched(Metric):
             def __getattribute__(self, name: str) -> Any:
                 reads.append(name)
                 return super().__getattribute__(name)
 
-        run = Run(arena, self.method, mirror.seed)
-        arena.benchmark.metric = Watched("result", maximize=True)
+        session = Session(testbed, self.method, mirror.seed)
+        testbed.benchmark.metric = Watched("result", maximize=True)
         with contextlib.suppress(Exception, TimeUp), _cpu_limit(self.cpu_seconds):
-            run.play()
+            simulate(session, testbed.benchmark.train)
         if "maximize" not in reads:
             finding = (
                 "the same losses gave other trials once the metric was negated and maximised; "
@@ -291,8 +292,7 @@ class _Examiner:
 
 
 def _column(record: RunRecord, name: str) -> list[Any]:
-    names = list(NESTED["trials"])
-    return record.trials[names.index(name) :: len(names)]
+    return [trial[name] for trial in record.trials.stored]
 
 
 def _trials(record: RunRecord) -> list[str]:

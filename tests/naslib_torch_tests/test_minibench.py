@@ -14,8 +14,8 @@ from scipy.stats import spearmanr
 
 import naslib_core as nas
 import naslib_torch
-from naslib_core.harness.tabulate import Job, run_job
 from naslib_core.store.table_file import read_table
+from naslib_core.study.trainings import Training, train_curves
 from naslib_spaces.minibench import MiniBench
 from naslib_spaces.nasbench201 import EDGES
 from naslib_torch.data import mnist1d
@@ -47,7 +47,7 @@ def test_retraining_gives_the_stored_curves(table):
     live = table.open_pipeline()
     assert json.loads(live.card.pipeline) == json.loads(table.card.pipeline)
     cell = (1, 2, 1, 0, 0, 1)
-    row, curves = table.space.row(cell), run_job(live, Job(cell, 9, 2))
+    row, curves = table.space.row(cell), train_curves(live, Training(cell, 9, 2))
     for found, stored in ((curves.valid, table.final.valid), (curves.test, table.final.test)):
         assert found[-1] == pytest.approx(stored[row, 1, -1], abs=2)
         assert np.abs(found - stored[row, 1]).mean() < 3

@@ -54,7 +54,7 @@ def searched(method, **protocol):
 @pytest.mark.parametrize("workers", [1, 3])
 def test_the_population_is_the_pareto_front_and_children_are_morphisms_of_it(workers):
     run, benchmark = searched("lemonade", workers=workers)
-    points = {point for point in benchmark.points[: run.count] if math.isfinite(point[0])}
+    points = {point for point in benchmark.points[: run.ledger.count] if math.isfinite(point[0])}
     front = {p for p in points if not any(q != p and q[0] <= p[0] and q[1] <= p[1] for q in points)}
     assert sorted(member.objectives for member in run.optimizer.front) == sorted(front)
     assert run.failures

@@ -14,6 +14,7 @@ import naslib_torch as nt
 import tiny_live
 import toy_training
 from naslib_core.harness.scoring import run_once
+from naslib_core.harness.session import Session
 from naslib_core.registry.lookup import opener
 from naslib_core.testing.reach import reachable, spelled
 from naslib_optimizers.weight_sharing.stopping import EarlyStopping
@@ -27,12 +28,13 @@ SPACES = (
 )
 TRAINING = (*SHARING, "zero-cost", "regularized-evolution:warm_start=snip")
 ONE = {"seeds": 1, "budget": nas.Budget(evaluations=3), "baselines": False, "progress": False}
+ASKED = ("phase", "architecture", "fidelity", "value", "evaluations")
 
 
 def course(run):
     """Return all that a run did, but for measured times."""
     changes = [(change.trials, change.identity.text) for change in run.changes]
-    return repr([[run.rows[column::10] for column in range(5)], run.weights, changes])
+    return repr([[tiny_live.column(run, name) for name in ASKED], run.weights, changes])
 
 
 def table_of(live, rows=None):
@@ -69,8 +71,8 @@ def test_each_method_completes_a_search_and_repeats_it(space):
         method = nas.Method(name, epochs=1, candidates=2, batch_size=8)
         budget = 60 if name == "darts-pt" else 1000  # which would tune after each of many edges
         run = played(method, benchmark, evaluations=budget)
-        assert run.ended == "finished"
-        assert run.units > 0
+        assert run.ledger.ended == "finished"
+        assert run.ledger.epochs > 0
         assert benchmark.space.is_valid(run.changes[-1].identity.canonical)
         if number == SPACES.index(space) % len(SHARING):
             assert course(played(method, benchmark, evaluations=budget)) == course(run)
@@ -115,10 +117,10 @@ def test_it_uses_up_a_budget_on_any_axis_without_passing_it(method):
         (table, {"elapsed_seconds": 275, "workers": 4}, 2),
     ):
         run = played(method, benchmark, **budget)
-        assert run.ended == "finished"
-        assert 0.75 < run.costs()[axis] / run.limit <= 1
+        assert run.ledger.ended == "finished"
+        assert 0.75 < run.ledger.costs()[axis] / run.ledger.limit <= 1
         assert run.optimizer.progress > 0.7
-        phases = run.rows[::10]
+        phases = tiny_live.column(run, "phase")
         selections = {"enas": 1, "random-weight-sharing": 1, "darts-pt": 2}
         assert phases.count("validation") == selections.get(method, 0)
         if method != "darts-pt":
@@ -129,8 +131,8 @@ def test_it_uses_up_a_budget_on_any_axis_without_passing_it(method):
 def test_measured_seconds_bind_too(monkeypatch):
     monkeypatch.setattr("naslib_torch.stopwatch.Stopwatch.seconds", lambda _: 0.01)
     run = played("gdas", tiny_live.needle(), train_seconds=1)
-    assert run.ended == "finished"
-    assert 0.9 < run.seconds <= 1
+    assert run.ledger.ended == "finished"
+    assert 0.9 < run.ledger.seconds <= 1
 
 
 @pytest.mark.parametrize("method", [*SHARING, "zero-cost"])
@@ -149,7 +151,7 @@ def test_early_stopping_ends_the_search_with_an_earlier_architecture(monkeypatch
 
     monkeypatch.setattr(EarlyStopping, "verdict", verdict)
     run = played("darts-es", tiny_live.needle(), evaluations=100)
-    assert (run.count, run.changes[-1].identity.canonical) == (2, (3, 0))
+    assert (run.ledger.count, run.changes[-1].identity.canonical) == (2, (3, 0))
     assert all(eigenvalue > 0 for eigenvalue in seen)
 
 
@@ -159,7 +161,7 @@ def test_weights_are_recorded_each_epoch_and_a_collapsed_cell_is_flagged():
         run = played("darts:epochs=3", table_of(live, rows), evaluations=100)
         assert run.weights[::3] == [1, 1, 2, 2, 3, 3]
         assert [sum(weights) for weights in run.weights[2::3]] == pytest.approx([1] * 6)
-        assert run_once(run.arena, run.method, 1).collapsed is collapsed
+        assert run_once(Session(run.testbed, run.method, 1)).collapsed is collapsed
 
 
 def test_regularisers_keep_the_weights_near_even():
@@ -181,12 +183,14 @@ def test_a_diverged_supernet_fails_its_run():
 def test_zero_cost_answers_with_the_highest_score_and_pays_for_its_passes(score):
     benchmark = toy_training.toy()
     run = played(f"zero-cost:score={score}", benchmark, evaluations=10)
-    assert (run.units > 0) == (score != "parameters")
+    assert (run.ledger.epochs > 0) == (score != "parameters")
     problem = run.optimizer.problem
 
     def value(cell):
         return (
-            problem.measures(cell)[score] if not run.units else problem.trainer.proxy(score, cell)
+            problem.measures(cell)[score]
+            if not run.ledger.epochs
+            else problem.trainer.proxy(score, cell)
         )
 
     assert run.changes[-1].identity.canonical == max(benchmark.space.architectures(), key=value)
@@ -201,8 +205,10 @@ def test_the_best_scores_are_trained_first_by_zero_cost_and_by_warm_evolution():
         ("regularized-evolution:warm_start=parameters", "search"),
     ):
         run = played(method, benchmark, evaluations=4)
-        assert [sizes[text] for text in run.rows[1::10] if text] == sorted(sizes.values())[::-1]
-        assert run.rows[-10] == phase
+        assert [sizes[text] for text in tiny_live.column(run, "architecture") if text] == sorted(
+            sizes.values()
+        )[::-1]
+        assert tiny_live.column(run, "phase")[-1] == phase
     assert nas.Method("regularized-evolution").needs == set()
     warm = played("regularized-evolution:warm_start=snip", benchmark, evaluations=2)
     assert warm.rows[1] is None

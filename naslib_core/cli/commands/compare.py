@@ -12,6 +12,8 @@ from naslib_core.cli import options
 if TYPE_CHECKING:
     from naslib_core.study.results import Results
 
+RetryFailed = Annotated[bool, typer.Option("--retry-failed", help="Make the failed runs again.")]
+
 
 def compare(
     methods: options.Methods,
@@ -40,6 +42,7 @@ def compare(
         float | None, typer.Option(metavar="S", help="Fail a run after this much real time.")
     ] = None,
     rerun: options.Rerun = None,
+    retry_failed: RetryFailed = False,
     report: options.Report = True,
     progress: options.Progress = True,
 ) -> None:
@@ -61,6 +64,7 @@ def compare(
         jobs=jobs,
         progress=progress,
         rerun=rerun or (),
+        retry_failed=retry_failed,
         skip_unmet=skip_unmet,
         tuning=tuning or (),
         scheduler=scheduler,
@@ -76,6 +80,7 @@ def run(
     jobs: Annotated[int | None, typer.Option(metavar="N", help="Overrides the file's.")] = None,
     scheduler: options.Scheduler = None,
     rerun: options.Rerun = None,
+    retry_failed: RetryFailed = False,
     report: options.Report = True,
     progress: options.Progress = True,
 ) -> None:
@@ -83,7 +88,13 @@ def run(
     from naslib_core.study.study_file import run_study_file
 
     results = run_study_file(
-        study, out=out, jobs=jobs, scheduler=scheduler, rerun=rerun or (), progress=progress
+        study,
+        out=out,
+        jobs=jobs,
+        scheduler=scheduler,
+        rerun=rerun or (),
+        retry_failed=retry_failed,
+        progress=progress,
     )
     _show(results, report)
 
@@ -103,7 +114,7 @@ def _show(results: Results, report: bool) -> None:
     if len(failed):
         typer.echo(
             "The full errors are in the report, and in nas.load(DIR).final(). "
-            "Failed runs count as done; --rerun LABEL runs a method afresh.",
+            "Failed runs count as done; --retry-failed makes them again.",
             err=True,
         )
         raise typer.Exit(1)

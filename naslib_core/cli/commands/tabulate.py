@@ -7,6 +7,8 @@ from typing import Annotated
 
 import typer
 
+from naslib_core.cli import options
+
 
 def tabulate(
     benchmark: Annotated[
@@ -22,6 +24,7 @@ def tabulate(
     ] = None,
     name: Annotated[str | None, typer.Option(help="The table's name in reports.")] = None,
     jobs: Annotated[int, typer.Option(help="How many trainings run at once.")] = 1,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Train a live benchmark's architectures and keep the results as a table.
 
@@ -30,7 +33,14 @@ def tabulate(
     from naslib_core.study.tabulate import tabulate
 
     table = tabulate(
-        benchmark, out, seeds=seeds, sample=sample, fidelity=fidelity, name=name, jobs=jobs
+        benchmark,
+        out,
+        seeds=seeds,
+        sample=sample,
+        fidelity=fidelity,
+        name=name,
+        jobs=jobs,
+        scheduler=scheduler,
     )
     typer.echo(f"wrote {out}: {table.name}, {table.space.size:,} architectures x {seeds} seeds")
 

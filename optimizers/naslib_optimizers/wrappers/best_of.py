@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 import naslib_core as nas
-from naslib_optimizers.wrappers.leg import Answer, Leg
+from naslib_optimizers.wrappers.inner_run import Answer, InnerRun
 
 
 class BestOf(nas.Optimizer):
@@ -33,6 +33,8 @@ class BestOf(nas.Optimizer):
         pipeline: Literal["final", "search"] = "final"
 
     config: Config
+
+    revision = 1
 
     bibtex = """@article{lindauer2020best,
   title = {Best Practices for Scientific Research on Neural Architecture Search},
@@ -59,10 +61,10 @@ class BestOf(nas.Optimizer):
         self.before = 0.0
         self.margin = 0.0
         """Room for one more step, once a search has shown that it does not watch its budget."""
-        self.leg: Leg | None = None
+        self.inner: InnerRun | None = None
         self.queue: deque[nas.Architecture] = deque()
         self.losses: dict[nas.Architecture, list[float]] = {}
-        if self.allowance() <= 0:
+        if self.search_budget() <= 0:
             raise nas.InputError(
                 f"a budget of {problem.budget} does not pay for {config.k * config.validations} "
                 f"validations at fidelity {self.fidelity} and any search; raise the budget, "
@@ -70,7 +72,7 @@ class BestOf(nas.Optimizer):
             )
         self.advance()
 
-    def allowance(self, leader: Answer | None = None) -> float:
+    def search_budget(self, leader: Answer | None = None) -> float:
         """Return what the current search may spend."""
         limit, k = self.problem.budget.limit, self.config.k
         if self.by_evaluations and not self.margin:
@@ -83,43 +85,43 @@ class BestOf(nas.Optimizer):
     def advance(self) -> None:
         """Start the next search or, after the last, queue the validations."""
         self.before = self.problem.spent
-        if self.searches < self.config.k and (allowance := self.allowance()) > 0:
-            self.leg = Leg(self.config.method, self.problem, allowance)
+        if self.searches < self.config.k and (limit := self.search_budget()) > 0:
+            self.inner = InnerRun(self.config.method, self.problem, limit)
             return
-        self.leg = None
-        self.answers.sort(key=lambda answer: answer.standing, reverse=True)
+        self.inner = None
+        self.answers.sort(key=lambda answer: answer.quality, reverse=True)
         self.queue.extend(
             answer.architecture for answer in self.answers for _ in range(self.config.validations)
         )
 
     def ask(self) -> nas.Trial | nas.Step | None:
-        while (leg := self.leg) is not None:
-            request = leg.ask()
-            if not leg.finished:
+        while (inner := self.inner) is not None:
+            request = inner.ask()
+            if not inner.finished:
                 return request
-            if (answer := leg.answer()) is not None:
+            if (answer := inner.answer()) is not None:
                 self.answers.append(answer)
             self.searches += 1
             if self.by_evaluations:
-                self.margin = max(self.margin, leg.overdraft)
+                self.margin = max(self.margin, inner.overdraft)
             self.advance()
         if not self.queue:
             return None
         return nas.Trial(self.queue.popleft(), fidelity=self.fidelity, phase="validation")
 
     def tell(self, trial: nas.Trial, observation: nas.Observation) -> None:
-        if self.leg is None:
+        if self.inner is None:
             self.losses.setdefault(trial.architecture, []).append(observation.loss)
         else:
-            self.leg.tell(trial, observation)
+            self.inner.tell(trial, observation)
             if not self.by_evaluations:
-                self.leg.allowance = self.allowance(self.leg.answer())
+                self.inner.limit = self.search_budget(self.inner.answer())
 
     def incumbent(self) -> nas.Architecture | None:
         means = {a: sum(losses) / len(losses) for a, losses in self.losses.items()}
         if means and min(means.values()) < math.inf:
             return min(means, key=means.__getitem__)
-        current = None if self.leg is None else self.leg.answer()
+        current = None if self.inner is None else self.inner.answer()
         answers = [answer for answer in (*self.answers, current) if answer is not None]
-        best = max(answers, key=lambda a: (a.architecture not in means, a.standing), default=None)
+        best = max(answers, key=lambda a: (a.architecture not in means, a.quality), default=None)
         return None if best is None else best.architecture

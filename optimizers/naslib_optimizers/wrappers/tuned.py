@@ -9,7 +9,7 @@ from pydantic import Field
 
 import naslib_core as nas
 from naslib_optimizers.wrappers.best_of import BestOf
-from naslib_optimizers.wrappers.leg import UNSEEN, Answer, Leg
+from naslib_optimizers.wrappers.inner_run import UNSEEN, Answer, InnerRun
 
 
 class Tuned(nas.Optimizer):
@@ -29,12 +29,14 @@ class Tuned(nas.Optimizer):
 
     config: Config
 
+    revision = 1
+
     bibtex = BestOf.bibtex
 
     def setup(self) -> None:
         config = self.config
         self.untried = config.method.variants(config.configurations, self.rng)
-        self.pilot_allowance = config.share * self.problem.budget.limit / len(self.untried)
+        self.pilot_budget = config.share * self.problem.budget.limit / len(self.untried)
         if len(self.untried) == 1:
             self.untried.clear()
         self.chosen = config.method
@@ -48,26 +50,26 @@ class Tuned(nas.Optimizer):
         problem = self.problem
         left = problem.budget.limit - problem.spent
         self.pilot = self.untried.pop(0) if self.untried else None
-        self.leg: Leg | None = None
+        self.inner: InnerRun | None = None
         if self.pilot is not None:
-            self.leg = Leg(self.pilot, problem, self.pilot_allowance, phase="tuning")
+            self.inner = InnerRun(self.pilot, problem, self.pilot_budget, phase="tuning")
         elif left > 0:
-            self.leg = Leg(self.chosen, problem, left)
-            self.leg.allowance = math.inf  # the harness ends it, as it does any search
+            self.inner = InnerRun(self.chosen, problem, left)
+            self.inner.limit = math.inf  # the harness ends it, as it does any search
 
     def judge(self, pilot: nas.Method, answer: Answer | None) -> None:
         """Keep a pilot's settings if its answer is the best so far, and go on."""
-        if answer is not None and (self.best is None or answer.standing > self.best.standing):
+        if answer is not None and (self.best is None or answer.quality > self.best.quality):
             self.best, self.chosen = answer, pilot
         self.advance()
 
     def ask(self) -> nas.Trial | nas.Step | None:
-        while (leg := self.leg) is not None and self.check is None:
-            request = leg.ask()
-            if self.pilot is None or not leg.finished:
+        while (inner := self.inner) is not None and self.check is None:
+            request = inner.ask()
+            if self.pilot is None or not inner.finished:
                 return request
-            answer = leg.answer()
-            if answer is not None and answer.standing[0] < self.problem.fidelities[-1]:
+            answer = inner.answer()
+            if answer is not None and answer.quality[0] < self.problem.fidelities[-1]:
                 self.check = nas.Trial(answer.architecture, phase="tuning")
                 return self.check
             self.judge(self.pilot, answer)
@@ -76,16 +78,16 @@ class Tuned(nas.Optimizer):
     def tell(self, trial: nas.Trial, observation: nas.Observation) -> None:
         if trial is self.check and self.pilot is not None:
             self.check = None
-            answer = Answer(trial.architecture, (observation.fidelity, -observation.loss))
+            answer = Answer(trial.architecture, observation.quality)
             self.judge(self.pilot, None if observation.failed else answer)
-        elif self.leg is not None:
-            self.leg.tell(trial, observation)
+        elif self.inner is not None:
+            self.inner.tell(trial, observation)
 
     def incumbent(self) -> nas.Architecture | None:
         best = self.best
-        if self.leg is not None and (current := self.leg.answer()) is not None:
+        if self.inner is not None and (current := self.inner.answer()) is not None:
             # A search that trains nothing apart, as with shared weights, is taken at its word.
-            trusted = self.pilot is None and self.leg.started and current.standing == UNSEEN
-            if best is None or trusted or current.standing > best.standing:
+            trusted = self.pilot is None and self.inner.started and current.quality == UNSEEN
+            if best is None or trusted or current.quality > best.quality:
                 best = current
         return None if best is None else best.architecture

@@ -13,6 +13,8 @@ import pytest
 
 import naslib_core as nas
 from naslib_core.harness import cluster, provenance, worker
+from naslib_core.harness.testbed import Testbed
+from naslib_core.store.manifest import Protocol
 from toy_tables import run, toy_table
 
 DASK = [sys.executable, "-m", "dask"]
@@ -101,16 +103,12 @@ def test_workers_without_the_data_or_with_other_versions_contribute_nothing(
 
 
 def test_a_worker_with_other_data_refuses_the_batch():
-    protocol = nas.compare(
-        "random-search", toy_table(), seeds=1, budget=nas.Budget(evaluations=1), progress=False
-    )._study.manifest.protocol
-    name = "nasbench-graph/proteins"
-    parcel = worker.Parcel(
-        key="", method=b"N.", benchmark=name, name=name, fingerprint="0" * 16,
-        protocol=protocol, options=worker.Options(),
-    )  # fmt: skip
+    protocol = Protocol(budget=nas.Budget(evaluations=1))
+    sent = Testbed(nas.get_benchmark("nasbench-graph/proteins"), protocol, by_name=True)
+    reopen, (name, fingerprint, _) = sent.__reduce__()
+    assert reopen(name, fingerprint, protocol).benchmark.fingerprint == fingerprint
     with pytest.raises(nas.InputError, match="the worker has other data"):
-        worker._run_parcel(parcel, (1,))
+        reopen(name, "0" * 16, protocol)
 
 
 def test_an_address_that_nobody_answers_is_refused_before_anything_is_written(

@@ -178,9 +178,9 @@ class Pairs(nas.Optimizer):
 def test_a_live_run_goes_on_from_its_last_finished_trial(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         run(Pairs, Live(stop_at=13), out=tmp_path)
-    with next((tmp_path / "journals").iterdir()).open("ab") as journal:
+    with next((tmp_path / "journals").glob("*.jsonl")).open("ab") as journal:
         journal.write(b"[[[3], 2")
     again = Live()
     assert run(Pairs, again, out=tmp_path).trials().equals(run(Pairs, Live()).trials())
-    assert len(again.queries) == 7 + 1  # what was missing, and the weights that one of them resumes
+    assert len(again.queries) == 7  # what was missing; the weights that one resumes were on disk
     assert not any("journals" in path.parts for path in snapshot(tmp_path))

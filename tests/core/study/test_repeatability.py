@@ -90,6 +90,7 @@ class Mine(Base):
     WIDTH = 3
     def ask(self, scale=1):
         self.count += RATE * WEIGHTS["a"]
+        self.rng.random(int(abs(self.count * self.WIDTH * scale + 3) * 10))
         return nas.Trial(pick(self.space, self.rng))
 SEEDS = 30
 """

@@ -138,7 +138,7 @@ FAULTY = {
 }
 
 
-def breach(method, **options):
+def violation(method, **options):
     with pytest.raises(ConformanceError) as caught:
         check_optimizer(method, **options)
     return caught.value
@@ -146,7 +146,7 @@ def breach(method, **options):
 
 @pytest.mark.parametrize("method", FAULTY)
 def test_a_faulty_method_breaks_its_law(method):
-    error = breach(method)
+    error = violation(method)
     assert error.law == FAULTY[method]
     assert f"{method.__name__!r} breaks the law {error.law!r}" in str(error)
     assert "Smallest example: seed 1" in str(error)
@@ -157,7 +157,7 @@ def test_every_law_has_a_faulty_method():
 
 
 def test_the_example_shrinks_to_two_workers_and_two_architectures():
-    assert breach(OneAtATime).example == (
+    assert violation(OneAtATime).example == (
         "seed 1 with 1 evaluations on <space with op0-1 in {conv, skip}>, 2 workers"
     )
 
@@ -178,7 +178,7 @@ def test_a_method_may_read_values_if_it_reads_the_direction_too():
 
 
 def test_a_wrapped_method_is_held_to_the_laws():
-    assert breach(nas.Method("best-of", method=PythonsGenerator)).law == "no-global-generator"
+    assert violation(nas.Method("best-of", method=PythonsGenerator)).law == "no-global-generator"
 
 
 def test_an_endless_search_for_a_new_architecture_is_stopped():
@@ -192,7 +192,7 @@ def test_an_endless_search_for_a_new_architecture_is_stopped():
             self.seen.add(drawn)
             return nas.Trial(drawn)
 
-    assert "still at work after 0.5 CPU seconds" in str(breach(NeverRepeats, cpu_seconds=0.5))
+    assert "still at work after 0.5 CPU seconds" in str(violation(NeverRepeats, cpu_seconds=0.5))
 
 
 def test_needs_are_met():

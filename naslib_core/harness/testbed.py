@@ -1,42 +1,56 @@
-"""A benchmark under a protocol: what all its runs share."""
+"""A testbed: a benchmark under a protocol, with all that its runs share."""
 
 from __future__ import annotations
 
+import contextlib
+import copy
 import functools
 import math
-from typing import NamedTuple
+import weakref
+from typing import Any, NamedTuple
 
 from naslib_core.benchmark import Benchmark, Meter, Problem
+from naslib_core.benchmark.problem import Usage
 from naslib_core.errors import InputError, did_you_mean, quoted
 from naslib_core.harness import seeds
+from naslib_core.optimizer import Trial
+from naslib_core.registry.lookup import get_benchmark
 from naslib_core.space import Architecture
 from naslib_core.store.manifest import BenchmarkRecord, Protocol
 
 _MOST_REMEMBERED = 250_000
+_serving: weakref.WeakKeyDictionary[Testbed, tuple[Testbed, str | None]] = (
+    weakref.WeakKeyDictionary()
+)
 
 
-class BreachError(Exception):
+class ProtocolError(Exception):
     """A method broke a rule of the protocol, which fails its run."""
 
 
 class Identity(NamedTuple):
-    """An architecture as the harness knows it."""
+    """An architecture as the harness knows it. ``key`` enters its noise."""
 
     canonical: Architecture
     text: str
     key: int
+    number: int
 
 
-class Arena:
+class Testbed:
     """Settles the ladder, and refuses a protocol that the benchmark cannot serve.
 
     ``by_name`` says that the study itself opened the benchmark by its registered name, so that
     nobody can have changed it since, and a worker may open its own.
     """
 
+    __test__ = False  # for pytest, which collects by name
+
     def __init__(self, benchmark: Benchmark, protocol: Protocol, *, by_name: bool = False) -> None:
-        self.by_name = by_name
+        self.by_name = by_name and benchmark.origin == {"name": benchmark.name}
         self.benchmark = benchmark
+        self.space = benchmark.space
+        """The space that methods get."""
         self.protocol = protocol
         schedules = {schedule.length: schedule for schedule in benchmark.schedules}
         self.top = protocol.fidelity or max(schedules)
@@ -48,6 +62,27 @@ class Arena:
             self.ladder = {length: length for length in sorted(schedules) if length <= self.top}
         """The schedule behind each fidelity that a search may ask for."""
         self.identities: dict[Architecture, Identity] = {}
+        self.texts: list[str] = []
+        """The text of each identity, by its number."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        sent = self.benchmark.name if self.by_name else self.benchmark
+        return _reopened, (sent, self.benchmark.fingerprint, self.protocol)
+
+    def serving(self, experiment: str | None) -> Testbed:
+        """Return the testbed for a batch. Only the latest is kept with the architectures it met.
+
+        An experiment that is named gets a copy of the space, since its method is the user's own
+        and might change what its rivals rely on.
+        """
+        twin, its_experiment = _serving.get(self, (self, ""))
+        if its_experiment != experiment or len(twin.texts) > _MOST_REMEMBERED:
+            twin = Testbed(self.benchmark, self.protocol)
+            with contextlib.suppress(TypeError):  # it holds what cannot be copied, such as a lock
+                twin.space = copy.deepcopy(self.space) if experiment else self.space
+            _serving.clear()
+            _serving[self] = twin, experiment
+        return twin
 
     def _refuse_mismatch(self, lengths: list[int]) -> None:
         benchmark, protocol = self.benchmark, self.protocol
@@ -77,30 +112,40 @@ class Arena:
         """Return an architecture's identity, or fail the run if it is not in the space."""
         space = self.benchmark.space
         if not isinstance(architecture, tuple):
-            raise BreachError(
+            raise ProtocolError(
                 f"the {role} {quoted(architecture)} is a {type(architecture).__name__}; "
                 "an architecture is a tuple of integers"
             )
         identity = self.identities.get(architecture)
         if identity is None:
             if not space.is_valid(architecture):
-                raise BreachError(
+                raise ProtocolError(
                     f"the {role} {quoted(architecture)} is not an architecture of "
                     f"{self.benchmark.name}; space.repair() gives a valid one"
                 )
             canonical = space.canonical(architecture)
             if type(sum(canonical)) is not int:  # numpy integers would print and hash their own way
                 canonical = tuple(map(int, canonical))
-            identity = self.named(canonical, space.format(canonical))
-            if len(self.identities) >= _MOST_REMEMBERED:
-                self.identities.clear()
+            identity = self.identities.get(canonical)
+            if identity is None:
+                text = space.format(canonical)
+                known = (canonical, text, seeds.architecture_key(text), len(self.texts))
+                self.identities[canonical] = identity = tuple.__new__(Identity, known)
+                self.texts.append(text)
             self.identities[architecture] = identity
         return identity
 
-    @staticmethod
-    def named(canonical: Architecture, text: str) -> Identity:
-        """Return the identity of a canonical architecture whose text is known."""
-        return tuple.__new__(Identity, (canonical, text, seeds.architecture_key(text)))
+    def rung(self, trial: Trial) -> tuple[int, int]:
+        """Return the fidelity that a trial names, and the schedule that answers it."""
+        if trial.fidelity in self.ladder:
+            return int(trial.fidelity), self.ladder[trial.fidelity]
+        final = self.benchmark.final_fidelity
+        if trial.fidelity == final and trial.phase == "validation":
+            return final, final
+        raise ProtocolError(
+            f"fidelity {quoted(trial.fidelity)} is not on the ladder {quoted(tuple(self.ladder))}; "
+            "choose from problem.fidelities"
+        )
 
     @functools.cached_property
     def _shared(self) -> functools.partial[Problem]:
@@ -111,7 +156,7 @@ class Arena:
             cost /= protocol.workers if protocol.budget.axis == "elapsed_seconds" else 1
         return functools.partial(
             Problem,
-            space=benchmark.space,
+            space=self.space,
             metric=benchmark.metric,
             budget=protocol.budget,
             fidelities=tuple(self.ladder),
@@ -123,15 +168,15 @@ class Arena:
             _measurer=benchmark.measurer(),
         )
 
-    def problem(self, seed: int, meter: Meter, *, with_trainer: bool) -> Problem:
+    def problem(self, seed: int, meter: Meter, usage: Usage, *, trainer: bool) -> Problem:
         """Return what the method of one run gets."""
-        name, trainer = self.benchmark.name, None
-        factory = self.benchmark.trainer_factory(self.top) if with_trainer else None
+        name, own = self.benchmark.name, None
+        factory = self.benchmark.trainer_factory(self.top) if trainer else None
         if factory is not None:
             trainer_seed = seeds.derive(seed, name, "trainer") >> 32
-            trainer = functools.cache(functools.partial(factory, meter, trainer_seed))
+            own = functools.cache(functools.partial(factory, meter, trainer_seed))
         rng = seeds.generator(seed, name, "method")
-        return self._shared(rng=rng, _meter=meter, _trainer=trainer)
+        return self._shared(rng=rng, _meter=meter, _usage=usage, _trainer=own)
 
     def record(self) -> BenchmarkRecord:
         """Return what the study keeps about the benchmark."""
@@ -154,5 +199,16 @@ class Arena:
             best_valid=benchmark.best.valid,
             best_test=benchmark.best.test,
             reference_point=tuple(map(benchmark.worst, (None, *objectives))) if objectives else (),
+            true_front=benchmark.true_front(objectives) if objectives else (),
             origin=None if benchmark.origin is None else dict(benchmark.origin),
         )
+
+
+def _reopened(sent: str | Benchmark, fingerprint: str, protocol: Protocol) -> Testbed:
+    benchmark = get_benchmark(sent) if isinstance(sent, str) else sent
+    if benchmark.fingerprint != fingerprint:
+        raise InputError(
+            f"the worker has other data for {benchmark.name}: fingerprint "
+            f"{benchmark.fingerprint}, not {fingerprint}"
+        )
+    return Testbed(benchmark, protocol)

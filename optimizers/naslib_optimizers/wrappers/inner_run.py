@@ -16,20 +16,20 @@ _ROUNDING = 1e-9
 class Answer(NamedTuple):
     """An inner method's incumbent.
 
-    ``standing`` is the highest fidelity at which it was observed, and minus its least loss there.
+    ``quality`` is that of its best observation.
     ``seconds`` is what one evaluation of it takes, or NaN.
     """
 
     architecture: nas.Architecture
-    standing: tuple[int, float] = UNSEEN
+    quality: tuple[int, float] = UNSEEN
     seconds: float = math.nan
 
 
-class Leg:
-    """Hands an inner method's requests on until ``allowance``, in the budget's unit, is used.
+class InnerRun:
+    """Hands an inner method's requests on until ``limit``, in the budget's unit, is used.
 
     On the axis of evaluations a trial's cost is known beforehand, and no trial passes the
-    allowance. In seconds a trial is expected to be as slow as the slowest so far. A step is done
+    limit. In seconds a trial is expected to be as slow as the slowest so far. A step is done
     by the time that it is reported, so the last one may overdraw, and is paid all the same. The
     first request is always let through.
 
@@ -37,15 +37,15 @@ class Leg:
     """
 
     def __init__(
-        self, method: nas.Method, outer: nas.Problem, allowance: float, *, phase: str | None = None
+        self, method: nas.Method, outer: nas.Problem, limit: float, *, phase: str | None = None
     ) -> None:
         self.axis, self.top = outer.budget.axis, outer.fidelities[-1]
         self.problem = dataclasses.replace(
             outer.child(1.0),
-            budget=nas.Budget(**{self.axis: allowance}),  # a share would round it
+            budget=nas.Budget(**{self.axis: limit}),  # a share would round it
             final_fidelity=outer.final_fidelity if phase is None else self.top,
         )
-        self.allowance = allowance
+        self.limit = limit
         self.phase = phase
         self.closed = False
         self.started = False
@@ -66,17 +66,17 @@ class Leg:
 
     @property
     def overdraft(self) -> float:
-        """What the last request cost if it ended past the allowance, and otherwise nothing."""
+        """What the last request cost if it ended past the limit, and otherwise nothing."""
         spent = self.problem.spent
-        return spent - self.before_last if spent > self.allowance * (1 + _ROUNDING) else 0.0
+        return spent - self.before_last if spent > self.limit * (1 + _ROUNDING) else 0.0
 
     def fits(self, cost: float) -> bool:
-        """Say whether the allowance has room for this much more. An unknown cost counts as none."""
+        """Say whether the limit has room for this much more. An unknown cost counts as none."""
         spent = self.problem.spent + self.problem.unbilled
         ahead = cost if self.axis == "elapsed_seconds" else cost + self.committed
         if not ahead > 0:
-            return spent < self.allowance * (1 - _ROUNDING)
-        return spent + ahead <= self.allowance * (1 + _ROUNDING)
+            return spent < self.limit * (1 - _ROUNDING)
+        return spent + ahead <= self.limit * (1 + _ROUNDING)
 
     def cost(self, trial: nas.Trial) -> float:
         """Return what a trial is expected to take from the budget."""
@@ -109,6 +109,7 @@ class Leg:
             resume=request.resume and self.twins.get(request.resume, request.resume),
             parent=request.parent and self.twins.get(request.parent, request.parent),
             phase=self.phase or request.phase,
+            log=request.log,
         )
         self.twins[request] = twin
         self.pending[twin] = (request, cost)
@@ -124,10 +125,11 @@ class Leg:
             self.slowest = seconds
         if not observation.failed:
             architecture = self.problem.space.canonical(trial.architecture)
-            standing = (observation.fidelity, -observation.loss)
-            if architecture not in self.seen or standing > self.seen[architecture].standing:
-                self.seen[architecture] = Answer(architecture, standing, seconds)
+            quality = observation.quality
+            if architecture not in self.seen or quality > self.seen[architecture].quality:
+                self.seen[architecture] = Answer(architecture, quality, seconds)
         self.search.tell(trial, observation)
+        twin.log = trial.log
 
     def answer(self) -> Answer | None:
         """Return the inner method's incumbent, with what was observed of it."""

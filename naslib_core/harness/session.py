@@ -1,0 +1,304 @@
+"""The one run loop: a method behind ``ask`` and ``tell``. It never trains and never waits.
+
+This is the hot path. Named tuples are built with ``tuple.__new__``, which skips their Python
+constructors, and a trial is recorded as a few numbers, from which columns are built afterwards.
+"""
+
+from __future__ import annotations
+
+import math
+import weakref
+from collections.abc import Mapping, MutableMapping
+from time import perf_counter
+from typing import Any, NamedTuple
+
+from naslib_core.benchmark import Outcome, Query
+from naslib_core.benchmark.problem import Usage
+from naslib_core.errors import quoted
+from naslib_core.harness.ledger import Costs, Ledger
+from naslib_core.harness.method_record import uses_trainer
+from naslib_core.harness.testbed import Identity, ProtocolError, Testbed
+from naslib_core.optimizer import Observation, Optimizer, Step, Trial
+from naslib_core.optimizer.messages import logged, quality
+from naslib_core.registry.method import Method
+from naslib_core.store.shard import Trials
+
+_STEP_GRAIN = 2**20  # steps cost whole multiples of one part in this many, so that sums are exact
+_NAN, _INF = math.nan, math.inf
+_new = tuple.__new__
+
+
+class Job(NamedTuple):
+    """A trial that may start. ``resume`` and ``parent`` are trial numbers, or 0."""
+
+    query: Query
+    trial: Trial
+    phase: str
+    identity: Identity
+    resume: int
+    parent: int
+
+
+class Model(NamedTuple):
+    """A finished training. It refers to no earlier one, whose weights may therefore go."""
+
+    quality: tuple[int, float]
+    number: int
+    identity: Identity
+    query: Query
+    outcome: Outcome
+
+
+class Change(NamedTuple):
+    """A new incumbent, or a better model of it, with the trials and costs until then."""
+
+    trials: int
+    costs: Costs
+    identity: Identity
+    model: Model | None
+
+
+class Session:
+    """One method on one benchmark under one seed. It never reads a test value.
+
+    A driver calls ``start``, then ``ask`` and ``tell`` until ``done``, then ``close``. Whatever
+    the method raises passes through.
+    """
+
+    def __init__(self, testbed: Testbed, method: Method, seed: int) -> None:
+        self.testbed, self.method, self.seed = testbed, method, seed
+        self.ledger = Ledger(testbed, seed)
+        self.usage = Usage()
+        self.pending = self.failures = 0
+        self.trials: list[Any] = []
+        """Row after row of ``shard.TRIAL_NUMBERS``."""
+        self.weights: list[Any] = []
+        self.log: list[Any] = []
+        self.changes: list[Change] = []
+        self.candidates: list[tuple[Model, list[float]]] = []
+        """The models that may be on the front, with their objectives."""
+        self._sign = -1.0 if testbed.benchmark.metric.maximize else 1.0
+        self._averaged = testbed.protocol.noise == "mean"
+        self._objectives = testbed.protocol.objectives
+        self._live = testbed.benchmark.kind == "live"
+        self._models: dict[int, Model] | None = None
+        self._unpaid: Trial | None = None
+        self._overdrawn = False
+        # Weak where trainings are real, so that weights go once the method lets go of their trial.
+        self._finished: MutableMapping[Trial, tuple[int, Identity, int, int, int | None, Any]] = (
+            weakref.WeakKeyDictionary() if self._live else {}
+        )
+
+    @property
+    def done(self) -> bool:
+        """Whether the run has ended, and no result is outstanding."""
+        return bool(self.ledger.ended) and not self.pending
+
+    def start(self) -> None:
+        """Set the method up."""
+        method, ledger = self.method, self.ledger
+        problem = self.testbed.problem(
+            self.seed, ledger.meter, self.usage, trainer=uses_trainer(method)
+        )
+        self.usage.watch()
+        began = perf_counter()
+        self.optimizer = optimizer = method.start(problem).optimizer
+        ledger.overhead += perf_counter() - began
+        if type(optimizer).incumbent is not Optimizer.incumbent:
+            self._models = {}
+        self._listens = type(optimizer).tell is not Optimizer.tell
+        self._review()
+
+    def close(self) -> None:
+        """Let the method, and those that it started, clean up."""
+        while self.usage.teardowns:
+            self.usage.teardowns.pop()()
+
+    def recorded(self) -> Trials:
+        """Return the trials and steps so far."""
+        phases = [end[:2] for end in self.ledger.phases()]
+        return Trials(self.trials, phases, self.testbed.texts, self.ledger.top)
+
+    def ask(self) -> Job | Step | None:
+        """Return the next job, or a step that was charged. ``None`` means to wait, or ``done``."""
+        ledger = self.ledger
+        if ledger.ended:
+            return None
+        trial: object = self._unpaid
+        if trial is None:
+            began = perf_counter()
+            trial = self.optimizer.ask()
+            ledger.overhead += perf_counter() - began
+        if not isinstance(trial, Trial):
+            return self._other_request(trial)
+        if ledger.meter.evaluations and (not self._charge_step(trial.phase) or ledger.ended):
+            return None
+        try:
+            identity = self.testbed.identities[trial.architecture]
+        except (KeyError, TypeError):
+            identity = self.testbed.identify(trial.architecture)
+        fidelity = schedule = ledger.top
+        if trial.fidelity is not None:
+            fidelity, schedule = self.testbed.rung(trial)
+        start = resume = parent = 0
+        drawn = resume_state = parent_state = None
+        if trial.resume is not None:
+            resume, start, drawn, resume_state = self._resumed(trial, identity, schedule, fidelity)
+        if trial.parent is not None:
+            parent, parent_state = self._inherited(trial)
+        if ledger.by_evaluations and not ledger.reserve(fidelity - start):
+            self._unpaid = trial  # it comes first if the budget is raised
+            return None
+        self._unpaid = None
+        if not (start or self._averaged):
+            drawn = ledger.draw(identity, schedule)
+        self.pending += 1
+        query = (identity[0], schedule, fidelity, drawn, start, resume_state, parent_state)
+        return _new(Job, (_new(Query, query), trial, trial.phase, identity, resume, parent))
+
+    def tell(self, job: Job, outcome: Outcome, end: float) -> None:
+        """Charge and record a job that ended at this time, and tell the method."""
+        query, trial, phase, identity, resume, parent = job
+        _, schedule, fidelity, drawn, start, _, _ = query
+        value, seconds, training, measures, state = outcome
+        ledger, optimizer = self.ledger, self.optimizer
+        ledger.charge(phase, fidelity - start, seconds, end)
+        self.pending -= 1
+        self._finished[trial] = (ledger.count, identity, schedule, fidelity, drawn, state)
+        loss = self._sign * value
+        failed = not -_INF < loss < _INF
+        if failed:
+            loss, value = _INF, _NAN
+            self.failures += 1
+        else:
+            reached = quality(fidelity, loss)
+            leads = optimizer._consider(identity[0], reached)
+            if leads or self._models is not None or self._objectives:
+                self._keep(job, outcome, reached, leads)
+        self.trials += (
+            identity[3],
+            fidelity,
+            value,
+            ledger.epochs,
+            ledger.seconds,
+            ledger.now,
+            training,
+            resume,
+            parent,
+        )
+        if self._listens:
+            if self._live:
+                measures = dict(measures)  # the benchmark may hand its own to other runs too
+            share = (fidelity - start) / ledger.top
+            seen = _new(Observation, (loss, value, failed, measures, fidelity, share, seconds))
+            began = perf_counter()
+            optimizer.tell(trial, seen)
+            ledger.overhead += perf_counter() - began
+        if trial.log is not None:
+            self._keep_log(trial.log)
+        if self._models is not None or ledger.meter.evaluations:
+            self._review()
+
+    def _resumed(
+        self, trial: Trial, identity: Identity, schedule: int, fidelity: int
+    ) -> tuple[int, int, int | None, Any]:
+        """Return the earlier trial's number, the epoch to go on from, its draw and its state."""
+        earlier = self._finished.get(trial.resume) if isinstance(trial.resume, Trial) else None
+        if earlier is None:
+            raise ProtocolError(
+                f"resume={quoted(trial.resume)} is not a finished trial of this run"
+            )
+        number, its_identity, its_schedule, reached, drawn, state = earlier
+        if its_identity is not identity:
+            raise ProtocolError(
+                f"a trial of {identity.text} cannot resume one of {its_identity.text}"
+            )
+        if reached >= fidelity:
+            raise ProtocolError(
+                f"a trial that reached fidelity {reached} cannot go on to {fidelity}"
+            )
+        return (
+            (number, reached, drawn, state) if its_schedule == schedule else (number, 0, None, None)
+        )
+
+    def _inherited(self, trial: Trial) -> tuple[int, Any]:
+        """Return the number and the weights of a trial's parent."""
+        if not self.testbed.benchmark.inherits:
+            raise ProtocolError(
+                f"networks of {self.testbed.benchmark.name} cannot inherit weights; "
+                "a method that uses parent= declares needs = ('morphisms',)"
+            )
+        if trial.resume is not None or trial.parent is None or trial.parent not in self._finished:
+            raise ProtocolError("parent= takes a finished trial of this run, and excludes resume=")
+        number, *_, state = self._finished[trial.parent]
+        return number, state
+
+    def _keep(self, job: Job, outcome: Outcome, reached: tuple[int, float], leads: bool) -> None:
+        """Keep a model that leads the run, is its architecture's best, or may be on the front."""
+        ledger, identity, query = self.ledger, job.identity, job.query
+        if job.resume or job.parent:
+            query = query._replace(resume=None, parent=None)
+        model = _new(Model, (reached, ledger.count, identity, query, outcome))
+        if self._objectives:
+            point = [outcome.measures[name] for name in self._objectives]
+            bare = model._replace(outcome=outcome._replace(state=None)) if self._live else model
+            self.candidates.append((bare, point))
+        if self._models is not None:
+            known = self._models.get(identity.number)
+            if known is None or reached > known.quality:
+                self._models[identity.number] = model
+        elif leads:
+            self.changes.append(Change(ledger.count, ledger.costs(), identity, model))
+
+    def _keep_log(self, values: Mapping[str, object]) -> None:
+        for name, number, text in logged(values):
+            self.log += (self.ledger.count, name, number, text)
+
+    def _other_request(self, request: object) -> Step | None:
+        if request is None:
+            if not self.pending:
+                self._review()
+                self.ledger.ended = self.ledger.ended or "finished"
+            return None
+        if not isinstance(request, Step):
+            raise ProtocolError(f"ask() returned {quoted(request)}, not a Trial, a Step or None")
+        if self._charge_step(request.phase):
+            for choice, weights in (request.weights or {}).items():
+                self.weights += (self.ledger.count, str(choice), [float(w) for w in weights])
+            self._keep_log(request.log or {})
+            self._review()
+        return request
+
+    def _charge_step(self, phase: str) -> bool:
+        """Charge what the trainer has metered, whether or not the method reported a step."""
+        ledger, meter, top = self.ledger, self.ledger.meter, self.ledger.top
+        epochs = math.ceil(meter.evaluations * top * _STEP_GRAIN) / _STEP_GRAIN
+        seconds = self.testbed.benchmark.seconds_of(epochs / top, meter.seconds, top)
+        ledger.overhead = max(ledger.overhead - meter.wall, 0.0)
+        meter.evaluations = meter.seconds = meter.wall = 0.0
+        end = ledger.now + (seconds if ledger.timed else epochs)
+        if ledger.by_evaluations or ledger.by_train_seconds:
+            paid = ledger.reserve(epochs if ledger.by_evaluations else seconds)
+        else:
+            paid = ledger.in_time(end)
+        if paid:
+            ledger.charge(phase, epochs, seconds, end)
+            self.trials += (_NAN, _NAN, _NAN, ledger.epochs, ledger.seconds, ledger.now, _NAN, 0, 0)
+        self._overdrawn |= not paid
+        return paid
+
+    def _review(self) -> None:
+        """Ask for the incumbent. It counts only while all work behind it is paid for."""
+        ledger, models, named = self.ledger, self._models, None
+        if models is not None:
+            began = perf_counter()
+            named = self.optimizer.incumbent()
+            ledger.overhead += perf_counter() - began
+        if ledger.meter.evaluations:
+            self._charge_step(ledger.phase)
+        if named is not None and models is not None and not self._overdrawn:
+            identity = self.testbed.identify(named, "incumbent")
+            model = models.get(identity.number)
+            last = self.changes[-1] if self.changes else None
+            if last is None or last.identity is not identity or last.model is not model:
+                self.changes.append(Change(ledger.count, ledger.costs(), identity, model))
