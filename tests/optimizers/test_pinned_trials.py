@@ -10,12 +10,16 @@ That never changes a stored pin.
 import json
 import zlib
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import naslib_core as nas
 from naslib_core.registry.discovery import catalog
+from naslib_optimizers.distributions.tpe import TreeParzenEstimator
+from naslib_optimizers.model_based import acquisitions, targets
+from naslib_optimizers.multi_fidelity.samplers import DensitySampler
 
 PINS = Path(__file__).with_name("pinned_trials.json")
 
@@ -41,7 +45,6 @@ SETTINGS = {
     "best-of": ["k=2,method=regularized-evolution"],
     "tuned": ["method=hyperband"],
 }
-WRAPPERS = ("best-of", "tuned")
 
 
 class Landscape(nas.Benchmark):
@@ -90,6 +93,25 @@ def spaces(method):
     }
 
 
+def rounded(function):
+    """Return the function with results of 20 bits."""
+
+    def rounding(*arguments):
+        mantissas, exponents = np.frexp(function(*arguments))
+        return np.ldexp(np.round(mantissas * 2**20), exponents - 20)
+
+    return rounding
+
+
+def all_rounded(functions):
+    return mock.patch.dict(functions, {name: rounded(each) for name, each in functions.items()})
+
+
+# The last bits depend on the CPU and on BLAS, and would decide between equally good candidates.
+@all_rounded(targets.TARGETS)
+@all_rounded(acquisitions.ACQUISITIONS)
+@mock.patch.object(DensitySampler, "density", rounded(DensitySampler.density))
+@mock.patch.object(TreeParzenEstimator, "density", rounded(TreeParzenEstimator.density))
 def checksums(spec):
     """Return a checksum of a short run's trials and answer, for each space."""
     found, method = {}, nas.Method(spec)
@@ -129,13 +151,11 @@ def cases():
 def key_of(spec):
     method = nas.Method(spec)
     revision = vars(method.optimizer).get("revision")
-    if revision is None and method.name in WRAPPERS:
-        pytest.skip("the wrappers declare no revision")
     assert isinstance(revision, int), f"{method.name} must set `revision` in its own class body"
     return f"{method.name}, revision {revision}"
 
 
-@pytest.mark.parametrize("spec", cases())
+@pytest.mark.parametrize("spec", list(cases()))
 def test_a_revision_keeps_its_trials(spec):
     key = key_of(spec)
     pinned = json.loads(PINS.read_text()).get(key, {}).get(spec)
@@ -149,6 +169,7 @@ def test_a_revision_keeps_its_trials(spec):
 if __name__ == "__main__":
     pins = json.loads(PINS.read_text())
     for case in cases():
-        if case.partition(":")[0] not in WRAPPERS and case not in pins.setdefault(key_of(case), {}):
-            pins[key_of(case)][case] = checksums(case)
+        key = key_of(case)
+        if case not in pins.setdefault(key, {}):
+            pins[key][case] = checksums(case)
     PINS.write_text(json.dumps(pins, indent=1, sort_keys=True) + "\n")
