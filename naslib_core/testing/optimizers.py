@@ -26,7 +26,7 @@ from naslib_core.store.manifest import Protocol
 from naslib_core.store.shard import RunRecord
 from naslib_core.study.arguments import BenchmarkLike, listed, open_benchmark
 from naslib_core.testing.laws import Verdict, lowered, smallest, touched_generators
-from naslib_core.testing.random_spaces import chain_of, space_of
+from naslib_core.testing.random_spaces import chain_of, settings_of, space_of
 from naslib_core.testing.synthetic import Chains, Landscape, Synthetic, as_rows
 
 LAWS = {
@@ -43,6 +43,8 @@ LAWS = {
 
 _MADE_UP_OFFERS = {"choices", "fidelities", "objectives", "parameters"}
 _SHRINKING_RUNS = 40
+_RANGED_PICKS = (2, 1, 0, 3, 0, 0, 5, 0, 1)
+"""For ``settings_of``: a list, a logarithmic ``Float``, and an ``Int`` under a condition."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +52,7 @@ class Scene:
     """One run. ``space`` is a space, or the numbers that describe a random one."""
 
     space: Space | tuple[int, ...] = ()
+    ranges: bool = False
     given: Benchmark | None = None
     rows: int | None = None
     landscape: Landscape = field(default_factory=Landscape)
@@ -60,7 +63,8 @@ class Scene:
 
     def whole_space(self) -> Space:
         """Return the space, before it is cut down to rows."""
-        return space_of(self.space) if isinstance(self.space, tuple) else self.space
+        build = settings_of if self.ranges else space_of
+        return build(self.space) if isinstance(self.space, tuple) else self.space
 
     def testbed(self, method: Method) -> Testbed:
         """Return the benchmark under its protocol."""
@@ -93,6 +97,7 @@ class Scene:
         where = self.given or self.whole_space()
         parts = [
             f"seed {self.seed} with {self.evaluations:g} {unit} on {where}",
+            self.ranges and f"whose settings are:\n{self.whole_space().describe()}\n",
             self.rows and f"a table of at most {self.rows} rows",
             self.workers > 1 and f"{self.workers} workers",
             landscape.failing and f"{landscape.failing:.0%} of trainings fail",
@@ -118,6 +123,7 @@ def check_optimizer(
     benchmarks: BenchmarkLike | Iterable[BenchmarkLike] = (),
     evaluations: float | None = None,
     effort: int = 1,
+    ranges: bool = False,
     waive: Collection[str] = (),
     cpu_seconds: float = 60.0,
 ) -> None:
@@ -127,7 +133,8 @@ def check_optimizer(
     three on each of ``benchmarks``. A method that needs a trainer or morphisms runs on those
     alone. ``evaluations`` is each run's budget: by default 24, or 3 where trainings are real.
     Raise it until the method gets past its random start. ``effort`` repeats all with other seeds
-    and spaces. A run that takes over ``cpu_seconds`` counts as stuck, except on Windows.
+    and spaces. With ``ranges``, the random spaces have ranges, conditions and repeats. A run that
+    takes over ``cpu_seconds`` counts as stuck, except on Windows.
     """
     __tracebackhide__ = True
     method = Method.of(method)
@@ -144,7 +151,7 @@ def check_optimizer(
     examiner = _Examiner(method, verdict, cpu_seconds)
     for seed in range(1, effort + 1):
         if not live:
-            examiner.on_made_up(Scene(evaluations=evaluations or 24, seed=seed))
+            examiner.on_made_up(Scene(evaluations=evaluations or 24, seed=seed, ranges=ranges))
         for benchmark in given:
             budget = evaluations or (3 if live or benchmark.kind == "live" else 24)
             examiner.on_given(Scene(given=benchmark, evaluations=budget, seed=seed))
@@ -162,11 +169,14 @@ class _Examiner:
         ladder = "curve" if "fidelities" in needs else "none"
 
         def changed(*, space: Any = None, **odd: Any) -> Scene:
-            picks = (1 + int(rng.integers(3)), *rng.integers(60, size=40).tolist())
+            picks = (
+                1 + int(rng.integers(3)),
+                *rng.integers(60, size=200 if scene.ranges else 40).tolist(),
+            )
             landscape = Landscape(**{"ladder": ladder, **odd})
             return replace(scene, space=picks if space is None else space, landscape=landscape)
 
-        plain = changed(space=chain_of(4, 5, 3, 4))
+        plain = changed(space=_RANGED_PICKS if scene.ranges else chain_of(4, 5, 3, 4))
         first = self.survive("valid-proposals", plain)
         self.survive("valid-proposals", changed(ladder="curve", mirrored=True))
         partial = replace(changed(ladder="separate"), rows=40, by_seconds=True)

@@ -44,11 +44,11 @@ def after(count, method, space):
 
 def everywhere(grid, space):
     vectors = np.array(list(space.architectures()))
-    return vectors, grid.one_hot(vectors + grid.starts)
+    return vectors, grid.encode(vectors + grid.starts)
 
 
 def test_a_kernel_is_the_product_of_its_choices_kernels():
-    grid = Grid(MIXED.choices)
+    grid = Grid(MIXED)
     vectors, points = everywhere(grid, MIXED)
     found = Kernel(grid, np.array([0.3, 0.0, 0.5]), np.array([1.0, 0.8, 1.0])).at(points, points)
     for (i, point), (j, centre) in itertools.product(enumerate(vectors), repeat=2):
@@ -116,7 +116,7 @@ def test_bohbs_density_is_that_of_statsmodels():
         sampler.observe(tuple(vector), 1, 0.0)
     vectors, points = everywhere(sampler.grid, PLAIN)
     theirs = nonparametric.KDEMultivariate(seen, "uuu", bw="normal_reference").pdf(vectors)
-    ours = sampler.density(sampler.results[1], np.arange(len(seen)), points)
+    ours = sampler.density(seen + sampler.grid.starts, points)
     np.testing.assert_allclose(ours, theirs)
 
 

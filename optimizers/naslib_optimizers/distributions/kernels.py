@@ -2,44 +2,65 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 import naslib_core as nas
+from naslib_core.space import conditions_of, encodings
 from naslib_core.typing import Floats
 
 Slots: TypeAlias = NDArray[np.intp]
 
-_TINY = 1e-30
+Points: TypeAlias = NDArray[Any]
+"""What ``Grid.encode`` returns, and the grid's kernel takes."""
+
+TINY = 1e-30
+_MOST_TABLED = 400
 
 
 class Grid:
-    """Numbers all values of all choices in one row of slots. A point has one slot a choice."""
+    """Numbers all values of all choices in one row of slots. A point has one slot a choice.
 
-    def __init__(self, choices: Sequence[nas.Choice]) -> None:
+    An inactive choice has its slot of ``nowhere``. The grid is ``tabled`` if the space is small and
+    plain enough for ``Kernel``, which is the faster there. Any other takes a ``WideKernel``.
+    """
+
+    def __init__(self, space: nas.Space) -> None:
+        choices = space.choices
         self.sizes = np.array([len(choice.values) for choice in choices], dtype=np.intp)
         self.ordered = np.array([choice.ordered for choice in choices])
+        self.ranges = {j: c.range for j, c in enumerate(choices) if c.range is not None}
         self.ends = np.cumsum(self.sizes) - 1
         self.starts = self.ends + 1 - self.sizes
-        self.owner = np.repeat(np.arange(len(choices)), self.sizes)
-        self.width = len(self.owner)
+        self.width = int(self.sizes.sum())
         self.nowhere = self.width + np.arange(len(choices))
-        self.chance = max(float(np.prod(1 / self.sizes)), 1e-250)
-        """Each point's chance under the uniform distribution, kept from underflowing."""
-        slots = np.arange(self.width)
-        self.squares = -0.5 * (slots[:, None] - slots) ** 2.0
-        self.identity = np.eye(self.width)
-        self.uniform = (self.owner[:, None] == self.owner) / self.sizes[self.owner, None]
-        self.scales = np.flatnonzero(self.ordered[self.owner])
+        self._active = encodings.Active(space) if any(conditions_of(space)) else None
+        self.tabled = self.width <= _MOST_TABLED and not self.ranges and self._active is None
+        self.chance = max(float(np.prod(1 / self.sizes)), 1e-250) if self.tabled else 1.0
+        """The uniform distribution's value at each point, in the kernel's unit."""
+        if self.tabled:
+            self.owner = np.repeat(np.arange(len(choices)), self.sizes)
+            slots = np.arange(self.width)
+            self.squares = -0.5 * (slots[:, None] - slots) ** 2.0
+            self.identity = np.eye(self.width)
+            self.uniform = (self.owner[:, None] == self.owner) / self.sizes[self.owner, None]
+            self.scales = np.flatnonzero(self.ordered[self.owner])
 
-    def one_hot(self, points: Slots) -> Floats:
-        """Return a row for each point, with ones in its slots."""
-        rows = np.zeros((len(points), self.width))
-        rows.put(points + np.arange(0, rows.size, self.width)[:, None], 1.0)
+    def masked(self, slots: Slots) -> Slots:
+        """Move the inactive choices of points to ``nowhere``."""
+        if self._active is None:
+            return slots
+        return np.where(self._active((slots - self.starts).tolist()), slots, self.nowhere)
+
+    def encode(self, slots: Slots) -> Points:
+        """Return a row for each point: on a tabled grid with ones in its slots, else the slots."""
+        if not self.tabled:
+            return slots
+        rows = np.zeros((len(slots), self.width))
+        rows.put(slots + np.arange(0, rows.size, self.width)[:, None], 1.0)
         return rows
 
 
@@ -63,16 +84,24 @@ class Kernel:
     @cached_property
     def _logs(self) -> Floats:
         # Zero between slots of different choices, so that a product with one-hot rows skips them.
-        return np.where(self.grid.uniform > 0, np.log(self.matrix.T + _TINY), 0.0)
+        return np.where(self.grid.uniform > 0, np.log(self.matrix.T + TINY), 0.0)
 
     @cached_property
     def _running(self) -> Floats:
         # All rows sum to one, so row i covers [i, i + 1) of the running total.
         return np.concatenate([self.matrix, self.grid.uniform[self.grid.starts]]).cumsum()
 
-    def draw(self, centres: Slots, rng: np.random.Generator) -> Slots:
-        """Draw a point around each centre. Around ``grid.nowhere`` all points are as likely."""
+    def draw(self, centres: Slots, picks: Slots, rng: np.random.Generator) -> Slots:
+        """Draw a point for each row of ``picks``, which names a centre, or one for each choice.
+
+        Around the centre after the last, all points are as likely.
+        """
         grid = self.grid
+        centres = np.concatenate([centres, grid.nowhere[None]])
+        if picks.shape[1] == 1:
+            centres = centres.take(picks[:, 0], axis=0)
+        else:
+            centres = centres[picks, np.arange(len(grid.sizes))]
         places = self._running.searchsorted(centres + rng.random(centres.shape), side="right")
         places -= centres * grid.width
         # Rounding in the running total may, very rarely, reach past a choice's slots.
@@ -84,6 +113,12 @@ class Kernel:
         values: Floats = np.exp(points.dot(self._logs).dot(centres.T))
         return values
 
+    def marginals(self, points: Floats, centres: Floats, weights: Floats, prior: float) -> Floats:
+        """Return at each point the product of the choices' own mixtures."""
+        mixtures = weights @ centres @ self.matrix + prior / self.grid.sizes[self.grid.owner]
+        values: Floats = np.exp(np.maximum(points @ np.log(mixtures), -600.0))
+        return values
+
 
 class Observed:
     """A growing list of architectures with their losses, as arrays."""
@@ -93,7 +128,7 @@ class Observed:
         self.count = 0
         self.losses: Floats = np.empty(64)
         self.slots: Slots = np.empty((64, len(grid.sizes)), dtype=np.intp)
-        self.one_hot: Floats = np.zeros((64, grid.width))
+        self.points: Points = np.zeros((64, grid.width)) if grid.tabled else self.slots
 
     def add(self, architecture: nas.Architecture, loss: float) -> int:
         """Add a row, and return its number."""
@@ -101,10 +136,14 @@ class Observed:
         if row == len(self.losses):
             self.losses = np.concatenate([self.losses, np.zeros_like(self.losses)])
             self.slots = np.concatenate([self.slots, np.zeros_like(self.slots)])
-            self.one_hot = np.concatenate([self.one_hot, np.zeros_like(self.one_hot)])
+            self.points = np.concatenate([self.points, np.zeros_like(self.points)])
         self.losses[row] = loss
-        self.slots[row] = slots = self.grid.starts + architecture
-        self.one_hot[row].put(slots, 1.0)
+        slots = self.grid.starts + architecture
+        if self.grid.tabled:
+            self.slots[row] = slots
+            self.points[row].put(slots, 1.0)
+        else:
+            self.slots[row] = self.points[row] = self.grid.masked(slots[None])[0]
         self.count += 1
         return row
 

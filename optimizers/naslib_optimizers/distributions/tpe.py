@@ -11,7 +11,8 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 import naslib_core as nas
 from naslib_core.typing import Floats
-from naslib_optimizers.distributions.kernels import Grid, Kernel, Observed, Slots
+from naslib_optimizers.distributions.kernels import Grid, Kernel, Observed, Points, Slots
+from naslib_optimizers.distributions.wide_kernels import WideKernel, kernel_on
 from naslib_optimizers.given import SingleFidelity
 
 _NARROWEST = 0.5
@@ -25,28 +26,34 @@ _MOST_MUTATIONS = 20
 
 
 class Kernels:
-    """The kernels for each number of observations. Runs on spaces of one shape share them."""
+    """The kernels for each number of observations."""
 
-    def __init__(self, shape: tuple[tuple[int, bool], ...], prior_weight: float) -> None:
-        self.grid = Grid([nas.Choice("any", range(n), ordered=ordered) for n, ordered in shape])
+    def __init__(self, grid: Grid, prior_weight: float) -> None:
+        self.grid = grid
         self.prior_weight = prior_weight
-        self.known: dict[int, Kernel] = {}
+        self.known: dict[int, Kernel | WideKernel] = {}
 
-    def of(self, count: int) -> Kernel:
+    def of(self, count: int) -> Kernel | WideKernel:
         """Return the kernel of a density that has this many observations."""
         dropped = max(count.bit_length() - _BANDWIDTH_BITS, 0)
         count = count >> dropped << dropped
         if (kernel := self.known.get(count)) is None:
-            if len(self.known) > max(_MOST_KEPT_NUMBERS // self.grid.width**2, 2):
+            room = _MOST_KEPT_NUMBERS // self.grid.width**2 if self.grid.tabled else 0
+            if len(self.known) > max(room, 2):
                 self.known.clear()
             sizes = self.grid.sizes
             prior = sizes * (self.prior_weight / (count + 1))
             deviation = np.maximum(sizes / (count + 2), _NARROWEST)
-            kernel = self.known[count] = Kernel(self.grid, prior / (1 + prior), deviation)
+            kernel = kernel_on(self.grid, prior / (1 + prior), deviation, by_gaps=True)
+            self.known[count] = kernel
         return kernel
 
 
-_kernels = functools.lru_cache(maxsize=4)(Kernels)
+@functools.lru_cache(maxsize=4)
+def _shared_kernels(shape: tuple[tuple[int, bool], ...], prior_weight: float) -> Kernels:
+    """Return the tables that all runs on spaces of one shape use."""
+    choices = [nas.Choice(str(j), range(n), ordered=scale) for j, (n, scale) in enumerate(shape)]
+    return Kernels(Grid(nas.GraphSpace.from_choices(choices)), prior_weight)
 
 
 @functools.lru_cache(maxsize=512)
@@ -59,10 +66,10 @@ def _weights(count: int, prior_weight: float, forgetting: bool) -> tuple[Floats,
 
 
 class Candidates(NamedTuple):
-    """Draws from the good density, as indices and one-hot, with their values under it."""
+    """Draws from the good density, as indices and encoded, with their values under it."""
 
     vectors: Slots
-    one_hot: Floats
+    points: Points
     density: Floats
 
 
@@ -75,6 +82,10 @@ class TreeParzenEstimator(SingleFidelity):
     is ``multivariate=false``), and the best tenth, at most 25, are good (the paper has 15%).
     With ``forgetting``, all but a density's latest 25 observations weigh less with their age.
     Pending trials and failed ones count as bad.
+
+    On a range the kernels are Optuna's, but for the prior, which there is a broad bell. Optuna
+    models a conditional setting apart from the others. Here it is part of the joint kernel, and an
+    observation that lacks it is uniform over it.
 
     The paper's spaces are continuous and never give a point twice. On choices they would, so with
     ``skip_repeats`` the best candidate not yet asked for is taken, or else a mutant of the best.
@@ -106,9 +117,11 @@ class TreeParzenEstimator(SingleFidelity):
 }"""
 
     def setup(self) -> None:
-        shape = tuple((len(choice.values), choice.ordered) for choice in self.space.choices)
-        self.kernels = _kernels(shape, self.config.prior_weight)
-        self.grid = self.kernels.grid
+        self.grid = Grid(self.space)
+        self.kernels = Kernels(self.grid, self.config.prior_weight)
+        if self.grid.tabled:
+            shape = tuple((len(choice.values), choice.ordered) for choice in self.space.choices)
+            self.kernels = _shared_kernels(shape, self.config.prior_weight)
         self.observed = Observed(self.grid)
         self.pending: dict[nas.Trial, int] = {}
         self.asked: set[nas.Architecture] = set()
@@ -127,17 +140,14 @@ class TreeParzenEstimator(SingleFidelity):
         bad.sort()
         return good, bad
 
-    def density(self, rows: Slots, points: Floats) -> Floats:
-        """Return the density of these observations and the prior, at one-hot points."""
+    def density(self, rows: Slots, points: Points) -> Floats:
+        """Return the density of these observations and the prior, at encoded points."""
         grid, config = self.grid, self.config
         weights, prior = _weights(len(rows), config.prior_weight, config.forgetting)
-        kernel, centres = self.kernels.of(len(rows)), self.observed.one_hot.take(rows, axis=0)
-        density: Floats
-        if config.multivariate:
-            density = kernel.at(points, centres).dot(weights) + prior * grid.chance
-        else:
-            marginals = weights @ centres @ kernel.matrix + prior / grid.sizes[grid.owner]
-            density = np.exp(np.maximum(points @ np.log(marginals), -600.0))
+        kernel, centres = self.kernels.of(len(rows)), self.observed.points.take(rows, axis=0)
+        if not config.multivariate:
+            return kernel.marginals(points, centres, weights, prior)
+        density: Floats = kernel.at(points, centres).dot(weights) + prior * grid.chance
         return density
 
     def draw(self, rows: Slots, count: int) -> Slots:
@@ -146,22 +156,18 @@ class TreeParzenEstimator(SingleFidelity):
         weights, _ = _weights(len(rows), config.prior_weight, config.forgetting)
         uniform = self.rng.random((count, 1 if config.multivariate else choices))
         picks = weights.cumsum().searchsorted(uniform)
-        centres = np.concatenate([self.observed.slots.take(rows, axis=0), self.grid.nowhere[None]])
-        if config.multivariate:
-            centres = centres.take(picks[:, 0], axis=0)
-        else:
-            centres = centres[picks, np.arange(choices)]
-        return self.kernels.of(len(rows)).draw(centres, self.rng)
+        centres = self.observed.slots.take(rows, axis=0)
+        return self.kernels.of(len(rows)).draw(centres, picks, self.rng)
 
     def candidates(self, good: Slots) -> Candidates:
         """Return fresh draws from l. Several asks' worth are made at once, and kept while l is."""
         if not self.stock or good.tobytes() != self.good.tobytes():
             each = self.config.candidates
-            points = self.draw(good, _ASKS_IN_STOCK * each)
-            one_hot, vectors = self.grid.one_hot(points), points - self.grid.starts
-            density = self.density(good, one_hot)
+            slots = self.draw(good, _ASKS_IN_STOCK * each)
+            points, vectors = self.grid.encode(self.grid.masked(slots)), slots - self.grid.starts
+            density = self.density(good, points)
             parts = (slice(start, start + each) for start in range(0, len(points), each))
-            self.stock = [Candidates(vectors[p], one_hot[p], density[p]) for p in parts]
+            self.stock = [Candidates(vectors[p], points[p], density[p]) for p in parts]
             self.good = good
         return self.stock.pop()
 
@@ -169,7 +175,7 @@ class TreeParzenEstimator(SingleFidelity):
         """Return the candidate with the greatest ratio of the densities."""
         good, bad = self.split()
         drawn = self.candidates(good)
-        order = (self.density(bad, drawn.one_hot) / drawn.density).argsort(kind="stable")
+        order = (self.density(bad, drawn.points) / drawn.density).argsort(kind="stable")
         if self.config.skip_repeats:
             for index in order:
                 architecture = self.space.repair(drawn.vectors[index].tolist())

@@ -22,6 +22,8 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Pool = Annotated[int, Field(ge=1, le=100_000)]
 Memory = Annotated[int, Field(ge=2, le=5_000)]
 
+_MOST_ENCODED = 1_000_000
+
 
 class PredictorSearchConfig(nas.Config):
     """The parts of the loop. Each method sets those of its paper as its defaults."""
@@ -55,7 +57,7 @@ class PredictorSearch(SingleFidelity):
     def setup(self) -> None:
         config = self.config
         self.history = History(self.space, self.rng)
-        self.features = Features(config.encoding, self.space)
+        self.features = Features(config.encoding, self.space, linear=config.predictor == "gp")
         self.candidates = Candidates(self.history, config.candidates, config.pool, config.parents)
         self.queue: list[nas.Architecture] = []
 
@@ -108,7 +110,9 @@ class PredictorSearch(SingleFidelity):
 
         def score(candidates: list[nas.Architecture]) -> Floats:
             if model is not None:
-                mean, spread = model(self.features(candidates))
+                step = max(_MOST_ENCODED // self.features.width, 1)
+                pieces = (candidates[i : i + step] for i in range(0, len(candidates), step))
+                mean, spread = np.hstack([model(self.features(piece)) for piece in pieces])
             else:
                 both, cut = self.features(known + candidates), len(known)
                 fitted = fit([matrix[:cut] for matrix in both], targets, self.rng)

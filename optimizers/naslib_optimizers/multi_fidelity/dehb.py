@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import Field
 
 import naslib_core as nas
+from naslib_core.space import encodings
 from naslib_core.typing import Floats
 from naslib_optimizers.multi_fidelity.hyperband import Bracket, Brackets
 from naslib_optimizers.multi_fidelity.rungs import bracket_sizes
@@ -19,7 +20,7 @@ from naslib_optimizers.multi_fidelity.scheduler import RungConfig
 
 @dataclass(eq=False)
 class Member:
-    """A point of the unit cube. Each choice's values divide its axis evenly."""
+    """A point of the unit cube. A list's values divide its axis evenly. A range's is its scale."""
 
     point: Floats
     loss: float = math.inf
@@ -65,6 +66,8 @@ class Dehb(Brackets):
     def setup(self) -> None:
         super().setup()
         self.sizes = np.array([len(choice.values) for choice in self.space.choices])
+        self.ranges = {j: c.range for j, c in enumerate(self.space.choices) if c.range is not None}
+        self.is_active = encodings.Active(self.space)
         count = len(self.rungs)
         brackets = [[0] * first + bracket_sizes(self.rungs, first) for first in range(count)]
         sizes = [max(column) for column in zip(*brackets, strict=True)]
@@ -78,12 +81,18 @@ class Dehb(Brackets):
 
     def point_of(self, architecture: nas.Architecture) -> Floats:
         """Return a random one of the points that stand for an architecture."""
-        point: Floats = (architecture + self.rng.random(len(self.sizes))) / self.sizes
-        return point
+        within = self.rng.random(len(self.sizes))
+        point = (architecture + within) / self.sizes
+        for j, values in self.ranges.items():
+            point[j] = values.to_scale(architecture[j] + within[j] - 0.5)
+        return np.where(self.is_active([architecture])[0], point, within)
 
     def architecture_at(self, point: Floats) -> nas.Architecture:
         """Return the architecture that a point stands for."""
-        return self.space.repair((point * self.sizes).astype(int).tolist())
+        vector = (point * self.sizes).astype(int).tolist()
+        for j, values in self.ranges.items():
+            vector[j] = int(values.from_scale(point[j]))
+        return self.space.repair(vector)
 
     def mutant(self, pool: list[Floats]) -> Floats:
         """Return rand/1: one point, moved by a share of the difference of two others."""

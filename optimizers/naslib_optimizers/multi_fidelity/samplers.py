@@ -6,7 +6,8 @@ import numpy as np
 
 import naslib_core as nas
 from naslib_core.typing import Floats
-from naslib_optimizers.distributions.kernels import Grid, Kernel, Observed, Slots
+from naslib_optimizers.distributions.kernels import Grid, Observed, Points, Slots
+from naslib_optimizers.distributions.wide_kernels import kernel_on
 
 
 class RandomSampler:
@@ -30,6 +31,7 @@ class DensitySampler(RandomSampler):
     Bandwidths follow Scott's rule on the values' indices, as in the authors' HpBandSter. There an
     unordered choice's bandwidth can pass 1 and make the density negative; here it stops where the
     kernel is uniform. An ordered choice has a bell on its steps, not on an interval.
+    As there, a result that lacks a conditional setting borrows it from another, drawn at random.
     """
 
     def __init__(
@@ -49,7 +51,7 @@ class DensitySampler(RandomSampler):
         self.random_fraction = random_fraction
         self.bandwidth_factor = bandwidth_factor
         self.least_bandwidth = least_bandwidth
-        self.grid = Grid(space.choices)
+        self.grid = Grid(space)
         self.least_points = len(space.choices) + 1
         self.results: dict[int, Observed] = {}
         self.modelled: int | None = None
@@ -70,15 +72,32 @@ class DensitySampler(RandomSampler):
     def bandwidths(self, slots: Slots) -> Floats:
         """Return Scott's rule for each choice. An ordered one counts as the unit interval."""
         deviations = slots.std(axis=0) / np.where(self.grid.ordered, self.grid.sizes, 1)
+        for j, values in self.grid.ranges.items():
+            deviations[j] = values.to_scale(slots[:, j] - self.grid.starts[j]).std()
         scott: Floats = 1.06 * deviations * len(slots) ** (-1 / (4 + slots.shape[1]))
         return np.maximum(scott, self.least_bandwidth)
 
-    def density(self, observed: Observed, rows: Slots, points: Floats) -> Floats:
-        """Return some results' density at one-hot points, with Aitchison and Aitken's kernel."""
-        sizes, bandwidths = self.grid.sizes, self.bandwidths(observed.slots[rows])
+    def imputed(self, slots: Slots) -> Slots:
+        """Fill in the inactive choices from the other rows or, where none has one, at random."""
+        grid = self.grid
+        for j in np.flatnonzero((slots >= grid.width).any(axis=0)).tolist():
+            lacking = slots[:, j] >= grid.width
+            if not lacking.all():
+                slots[lacking, j] = self.rng.choice(slots[~lacking, j], lacking.sum())
+            elif j in grid.ranges:
+                slots[:, j] = grid.starts[j] + grid.ranges[j].from_scale(
+                    self.rng.random(len(slots))
+                )
+            else:
+                slots[:, j] = grid.starts[j] + self.rng.integers(grid.sizes[j], size=len(slots))
+        return slots
+
+    def density(self, results: Slots, points: Points) -> Floats:
+        """Return some results' density at encoded points, with Aitchison and Aitken's kernel."""
+        sizes, bandwidths = self.grid.sizes, self.bandwidths(results)
         spread = np.minimum(bandwidths * sizes / np.maximum(sizes - 1, 1), 1.0)
-        kernel = Kernel(self.grid, spread, bandwidths * sizes)
-        mean = kernel.at(points, observed.one_hot[rows]).mean(axis=1)
+        kernel = kernel_on(self.grid, spread, bandwidths * sizes)
+        mean = kernel.at(points, self.grid.encode(results)).mean(axis=1)
         density: Floats = np.maximum(mean, 1e-32 * self.grid.chance)
         return density
 
@@ -86,13 +105,13 @@ class DensitySampler(RandomSampler):
         if self.modelled is None or self.rng.random() < self.random_fraction:
             return super().propose()
         observed, grid = self.results[self.modelled], self.grid
-        good, bad = np.split(observed.ranking(), [self.good_count(observed)])
-        bandwidths = self.bandwidths(observed.slots[good])
-        wide = Kernel(
+        ranked = observed.slots[observed.ranking()]
+        good, bad = map(self.imputed, np.split(ranked, [self.good_count(observed)]))
+        bandwidths = self.bandwidths(good)
+        wide = kernel_on(
             grid, np.minimum(bandwidths, 1.0), self.bandwidth_factor * bandwidths * grid.sizes
         )
-        picks = self.rng.integers(len(good), size=self.candidates)
-        points = wide.draw(observed.slots[good[picks]], self.rng)
-        one_hot = grid.one_hot(points)
-        ratios = self.density(observed, good, one_hot) / self.density(observed, bad, one_hot)
-        return self.space.repair((points[ratios.argmax()] - grid.starts).tolist())
+        slots = wide.draw(good, self.rng.integers(len(good), size=(self.candidates, 1)), self.rng)
+        points = grid.encode(slots)
+        ratios = self.density(good, points) / self.density(bad, points)
+        return self.space.repair((slots[ratios.argmax()] - grid.starts).tolist())
