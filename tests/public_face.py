@@ -81,6 +81,8 @@ def _thing(name, thing):
         built = thing.__name__ not in MADE_BY_THE_LIBRARY
         yield from _call(name, thing) if built else [name]
         members = {*vars(thing), *getattr(thing, "model_fields", ())}
+        if thing is nas.Results:  # its base is not public by itself
+            members |= {*vars(thing.__base__)}
         if dataclasses.is_dataclass(thing):
             members |= {field.name for field in dataclasses.fields(thing)}
         for member in members - {"model_config", *INTERNAL.get(thing.__name__, "").split()}:

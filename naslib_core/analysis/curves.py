@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from naslib_core.analysis import statistics
 from naslib_core.analysis.scores import BenchmarkScores
-from naslib_core.store.frames import StoredStudy, unnest
+from naslib_core.store.frames import StudyReader, unnest
 from naslib_core.store.manifest import Protocol
 from naslib_core.typing import Floats
 
@@ -27,7 +27,7 @@ _REGRETS = ("regret", "regret_low", "regret_high")
 Incumbents = Mapping[str, NDArray[Any]]
 
 
-def read_incumbents(study: StoredStudy, bench: BenchmarkScores) -> dict[str, Incumbents]:
+def read_incumbents(study: StudyReader, bench: BenchmarkScores) -> dict[str, Incumbents]:
     """Return the numeric columns of each method's incumbents, without those of failed runs."""
     found: dict[str, Incumbents] = {}
     for experiment in study.experiments(benchmark=bench.name):
@@ -86,8 +86,12 @@ class Trajectories:
             return np.zeros(1)
         grid = np.geomspace(costs.min() if len(costs) else self.end / 10, self.end, points)
         if len(costs) and self.axis == "evaluations":
-            # Most methods move at whole evaluations, so a point just short of one would lag.
-            grid[1:-1] = np.where(grid >= 1, np.floor(grid), grid)[1:-1].clip(min=grid[0])
+            # Most methods move at whole evaluations, so a point just short of one would lag. Where
+            # several points lie between two, the further ones go to the incumbents found there.
+            whole, changes = np.floor(grid), np.sort(costs)
+            latest = changes[(np.searchsorted(changes, grid, side="right") - 1).clip(min=0)]
+            moved = np.where(np.diff(whole, prepend=0) > 0, whole, np.maximum(whole, latest))
+            grid[1:-1] = np.where(grid >= 1, moved, grid)[1:-1].clip(min=grid[0])
         return np.unique(grid)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ import pandas as pd
 from naslib_core.analysis import provenance
 from naslib_core.analysis.comparisons import Hypotheses, judged, pair
 from naslib_core.analysis.scores import BenchmarkScores
-from naslib_core.store.manifest import Manifest
+from naslib_core.store.frames import StudyReader
 
 
 class Contrast(NamedTuple):
@@ -34,16 +35,26 @@ def effects(contrasts: Sequence[Contrast], hypotheses: Hypotheses) -> pd.DataFra
     return frame
 
 
-def contrasts_in(manifest: Manifest, benchmarks: Sequence[BenchmarkScores]) -> list[Contrast]:
-    """Return the changes of one setting that a study's methods isolate."""
-    varied = [
-        (f"{v.setting}: {v.base.settings[v.setting]} → {v.variant.settings.get(v.setting)}", v)
-        for v in provenance.variations(manifest)
+def contrasts_in(study: StudyReader, benchmarks: Sequence[BenchmarkScores]) -> list[Contrast]:
+    """Return the changes that a study isolates: of a method's setting, or of a pipeline."""
+    found = [
+        Contrast(
+            f"{v.setting}: {v.base.settings[v.setting]} → {v.variant.settings.get(v.setting)}",
+            (bench, v.base.label),
+            (bench, v.variant.label),
+        )
+        for bench, v in itertools.product(benchmarks, provenance.variations(study.manifest))
     ]
+    subject = study.manifest.methods[0].label
+    for names in provenance.pipeline_variants(study).values():
+        variants = [bench for bench in benchmarks if bench.name in names]
+        for variant in variants[1:]:
+            if variant.record.metric == variants[0].record.metric:
+                text = study.stored_names[variant.name].partition(":")[2] or "no settings"
+                found.append(Contrast(text, (variants[0], subject), (variant, subject)))
     return [
-        Contrast(text, (bench, v.base.label), (bench, v.variant.label))
-        for bench in benchmarks
-        for text, v in varied
-        if {v.base.label, v.variant.label} <= bench.entries.keys()
-        and len(bench.shared(v.base.label, v.variant.label)[0])
+        contrast
+        for contrast in found
+        if all(label in bench.entries for bench, label in (contrast.before, contrast.after))
+        and len(pair(contrast.after, contrast.before).seeds)
     ]

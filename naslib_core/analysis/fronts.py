@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from naslib_core.analysis.scores import BenchmarkScores, MethodScores
-from naslib_core.store.frames import StoredStudy
+from naslib_core.benchmark import Metric
+from naslib_core.store.frames import StudyReader
 from naslib_core.typing import Floats
 
 
@@ -28,7 +29,7 @@ def hypervolume(points: Floats, reference: Floats) -> float:
 
 
 def front_frame(
-    study: StoredStudy,
+    study: StudyReader,
     method: str | None = None,
     benchmark: str | None = None,
     seed: int | None = None,
@@ -59,7 +60,7 @@ class Fronts:
     fixed: bool
 
 
-def fronts(study: StoredStudy, bench: BenchmarkScores) -> Fronts:
+def fronts(study: StudyReader, bench: BenchmarkScores) -> Fronts:
     """Measure every run's front. A failed run stays failed; one that trained nothing has 0."""
     members = front_frame(study, benchmark=bench.name)
     objectives = tuple(members.columns[-len(study.manifest.protocol.objectives) :])
@@ -77,23 +78,38 @@ def fronts(study: StoredStudy, bench: BenchmarkScores) -> Fronts:
         volumes = np.array([hypervolume(front, reference) for front in own])
         failed = (entry.runs["status"] != "ok").to_numpy()
         entries[method] = MethodScores(entry.runs, np.where(failed, np.nan, volumes))
+    record = bench.record.model_copy(update={"metric": Metric("hypervolume", maximize=True)})
     return Fronts(
         members=members,
         objectives=objectives,
-        volumes=replace(bench, split=split, maximize=True, best=np.nan, entries=entries),
+        volumes=replace(
+            bench, record=record, split=split, maximize=True, best=np.nan, entries=entries
+        ),
         reference=tuple((signs * reference).tolist()),
         fixed=not unknown.any(),
     )
 
 
 def attainment(
-    found: Fronts, bench: BenchmarkScores, method: str, objective: str, sizes: Floats
+    members: pd.DataFrame, bench: BenchmarkScores, method: str, axes: tuple[str, str], sizes: Floats
 ) -> Floats:
-    """Return the score that at least half of a method's runs reach within each ascending size."""
-    own = found.members[found.members["method"] == method]
+    """Return what three quarters, half and a quarter of a method's runs reach within each size.
+
+    Args:
+        members: The members of all fronts on the benchmark.
+        bench: The benchmark.
+        method: A label.
+        axes: The columns of the objective and of the score.
+        sizes: Ascending values of the objective.
+
+    Returns:
+        Three rows of scores, which are NaN where too few runs have anything that small.
+    """
+    own = members[members["method"] == method]
     seeds = bench.entries[method].seeds
     merit = np.full((len(seeds), len(sizes) + 1), -np.inf)
-    where = np.searchsorted(seeds, own["seed"]), np.searchsorted(sizes, own[objective])
-    np.fmax.at(merit, where, bench.sign * own[found.volumes.split].to_numpy())
-    half = np.sort(np.maximum.accumulate(merit, axis=1)[:, :-1], axis=0)[len(seeds) // 2]
-    return np.where(np.isfinite(half), bench.sign * half, np.nan)
+    where = np.searchsorted(seeds, own["seed"]), np.searchsorted(sizes, own[axes[0]])
+    np.fmax.at(merit, where, bench.sign * own[axes[1]].to_numpy())
+    ordered = np.sort(np.maximum.accumulate(merit, axis=1)[:, :-1], axis=0)
+    reached = ordered[np.array([1, 2, 3]) * len(seeds) // 4]
+    return np.where(np.isfinite(reached), bench.sign * reached, np.nan)

@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
-from naslib_core.store.manifest import Environment, Manifest, MethodRecord
+from naslib_core.errors import InputError
+from naslib_core.registry import catalog
+from naslib_core.store.frames import StudyReader
+from naslib_core.store.manifest import OLD_HASH, Environment, Manifest, MethodRecord
+from naslib_core.store.selection import code_of, same_method
 from naslib_core.store.tuning import TuningRecord
 
 
@@ -35,29 +41,46 @@ def variations(manifest: Manifest) -> list[Variation]:
     """Return every pair of methods that isolates a setting."""
     found = []
     for base, variant in itertools.combinations(manifest.methods, 2):
-        if (base.reference, base.source_hash) == (variant.reference, variant.source_hash):
+        if code_of(base) == code_of(variant):
             names = [n for n, value in base.settings.items() if variant.settings.get(n) != value]
             found += [Variation(base, variant, names[0])] if len(names) == 1 else []
     return found
 
 
-def pipeline_variants(manifest: Manifest) -> list[str]:
-    """Return the live benchmarks that the study has with more than one set of settings."""
-    stems = [b.name.partition(":")[0] for b in manifest.benchmarks if b.card.pipeline]
-    return [stem for stem in dict.fromkeys(stems) if stems.count(stem) > 1]
+def pipeline_variants(study: StudyReader) -> dict[str, list[str]]:
+    """Return the live benchmarks that the study has with several settings, and their names."""
+    variants = defaultdict(list)
+    for record in study.manifest.benchmarks:
+        if record.card.pipeline:
+            variants[study.stored_names[record.name].partition(":")[0]].append(record.name)
+    return {stem: names for stem, names in variants.items() if len(names) > 1}
+
+
+def ablated(manifest: Manifest, ablation: Manifest) -> dict[str, str]:
+    """Return the labels of an ablation's methods that a study has too, with the study's labels."""
+    varied = [side for each in variations(ablation) for side in (each.base, each.variant)]
+    return {
+        side.label: method.label
+        for side in varied
+        for method in manifest.methods
+        if same_method(side, method)
+    }
 
 
 @dataclass(frozen=True, kw_only=True)
 class Tuned:
     """What is known of one method's tuning.
 
-    ``overlap`` names the benchmarks that it was both tuned and run on. ``unexplained`` names the
-    settings that are neither defaults nor the result of a recorded tuning.
+    ``by_authors`` names the benchmarks on which its defaults were chosen, and
+    ``authors_evaluations`` is what that cost, or 0 if it is not declared. ``overlap`` names the
+    benchmarks that it was both tuned and run on. ``unexplained`` names the settings that are
+    neither defaults nor the result of a recorded tuning.
     """
 
     method: MethodRecord
     records: tuple[TuningRecord, ...]
     by_authors: tuple[str, ...]
+    authors_evaluations: int
     overlap: tuple[str, ...]
     unexplained: tuple[str, ...]
 
@@ -69,47 +92,68 @@ def tuning_records(manifest: Manifest) -> list[TuningRecord]:
     ]
 
 
-def tunings(manifest: Manifest) -> list[Tuned]:
+def tunings(study: StudyReader) -> list[Tuned]:
     """Match each method, and those that it wraps, to the records by optimizer and settings."""
+    manifest = study.manifest
     attached, varied = tuning_records(manifest), variations(manifest)
     found = []
     for method in manifest.methods:
-        records: list[TuningRecord] = []
-        unexplained: list[str] = []
-        for part in method.with_inner():
-            own = [
-                record
-                for record in attached
-                if record.optimizer in (part.name, re.split("[:.]", part.reference)[-1])
-                and record.settings.items() <= part.settings.items()
-            ]
-            records += own
-            unexplained += [] if own else changed_settings(part)
         # A part that an ablation switches off was not chosen for its results.
         switched = {
             v.setting
             for v in varied
             if method is v.variant and v.setting in (*v.base.components, *method.components)
         }
-        by_authors = tuple(dict.fromkeys(b for p in method.with_inner() for b in p.tuned_on))
+        records: list[TuningRecord] = []
+        unexplained: list[str] = []
+        for part in method.with_inner():
+            own = [record for record in attached if _explains(record, part, switched)]
+            records += own
+            unexplained += [] if own else changed_settings(part)
+        declared = dict(map(_declared, method.with_inner()))
+        by_authors = tuple(dict.fromkeys(itertools.chain(*declared)))
         names = {*by_authors, *(name for record in records for name in record.benchmarks)}
+        stems = {name.partition(":")[0] for name in names}
         prints = {fingerprint for record in records for fingerprint in record.fingerprints}
         ran_on = {p.benchmark for p in manifest.experiments if p.method == method.label}
         overlap = tuple(
             b.name
             for b in manifest.benchmarks
-            if b.name in ran_on and (b.name in names or b.fingerprint in prints)
+            if b.name in ran_on
+            and (study.stored_names[b.name].partition(":")[0] in stems or b.fingerprint in prints)
         )
         found.append(
             Tuned(
                 method=method,
                 records=tuple(records),
                 by_authors=by_authors,
+                authors_evaluations=sum(declared.values()),
                 overlap=overlap,
                 unexplained=tuple(name for name in unexplained if name not in switched),
             )
         )
     return found
+
+
+def _explains(record: TuningRecord, method: MethodRecord, switched: set[str]) -> bool:
+    chosen = {name: value for name, value in record.settings.items() if name not in switched}
+    optimizers = method.name, re.split("[:.]", method.reference)[-1]
+    return record.optimizer in optimizers and chosen.items() <= method.settings.items()
+
+
+def _declared(method: MethodRecord) -> tuple[tuple[str, ...], int]:
+    """Return where a method's authors tuned it, and with how many evaluations.
+
+    Release 0.1.0 stored no cost, and its methods declared less than they do now. For its records,
+    what the installed method of that name declares counts too.
+    """
+    if method.name and method.source_hash.startswith(OLD_HASH):
+        with contextlib.suppress(InputError):
+            now: Any = catalog().find("method", method.name).load()
+            names = getattr(now, "tuned_on", ())
+            names = (*method.tuned_on, *((names,) if isinstance(names, str) else names))
+            return tuple(dict.fromkeys(names)), getattr(now, "tuning_evaluations", 0)
+    return method.tuned_on, method.tuning_evaluations
 
 
 def differences(environments: Iterable[Environment]) -> dict[str, list[str]]:

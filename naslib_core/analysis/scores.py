@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from naslib_core.analysis.statistics import exact_mean
+from naslib_core.store.shard import scored_split
 from naslib_core.typing import Floats
 
 if TYPE_CHECKING:
@@ -97,15 +98,14 @@ def benchmark_scores(manifest: Manifest, runs: pd.DataFrame) -> list[BenchmarkSc
     found = []
     for name, rows in runs.groupby("benchmark", sort=False):
         record = manifest.benchmark(str(name))
-        tested = math.isfinite(record.best_test) or np.isfinite(rows["test"]).any()
-        split = "test" if tested else "valid"
+        split = scored_split(rows, record.best_test)
         entries = {
             str(method): MethodScores(
                 own, own[split].where(np.isfinite(own[split])).to_numpy(dtype=float)
             )
             for method, own in rows.groupby("method", sort=False)
         }
-        best = record.best_test if tested else record.best_valid
+        best = record.best_test if split == "test" else record.best_valid
         maximize = record.metric.maximize
         found.append(
             BenchmarkScores(

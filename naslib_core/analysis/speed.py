@@ -42,8 +42,6 @@ class SpeedUp:
 
 def speed_up(paths: Trajectories, method: str, rival: str) -> SpeedUp | None:
     """Compare two mean curves on the seeds that both ran. ``None`` if there is no ratio."""
-    from scipy.special import ndtr
-
     bench = paths.bench
     ours, theirs = bench.shared(method, rival)
     count = len(ours)
@@ -76,8 +74,7 @@ def speed_up(paths: Trajectories, method: str, rival: str) -> SpeedUp | None:
         chunks = statistics.resamplings(count, BAND_RESAMPLES)
         _, own, other = np.concatenate([arrivals(weights) for weights in chunks], axis=1)
         ratios = np.divide(other, own, out=np.full(len(own), np.inf), where=own > 0)
-        # Hesterberg's expanded percentiles, which make up for the narrowness of small bootstraps.
-        tail = float(ndtr(-statistics.student(count) * math.sqrt(count / (count - 1))))
+        tail = statistics.expanded_tail(count)
         low, high = np.quantile(ratios, (tail, 1 - tail), method="nearest").tolist()
     return SpeedUp(
         target=bench.sign * target,

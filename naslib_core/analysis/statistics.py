@@ -52,6 +52,13 @@ def student(count: int) -> float:
     return float(stdtrit(count - 1, 1 - ALPHA / 2))
 
 
+def expanded_tail(count: int) -> float:
+    """Return Hesterberg's expanded percentile, which widens a small sample's bootstrap interval."""
+    from scipy.special import ndtr
+
+    return float(ndtr(-student(count) * math.sqrt(count / (count - 1))))
+
+
 def mean_band(values: Floats, *, resamples: int = RESAMPLES) -> tuple[Floats, Floats]:
     """Return an interval for the mean of each column. It is NaN with fewer than two rows.
 

@@ -7,10 +7,11 @@ from functools import cached_property
 
 import pandas as pd
 
-from naslib_core.analysis import rankings
+from naslib_core.analysis import provenance, rankings, usage
 from naslib_core.analysis.comparisons import Hypotheses, comparisons, family_size
 from naslib_core.analysis.curves import Incumbents, Trajectories, read_incumbents, trajectories
-from naslib_core.analysis.effects import contrasts_in, effects
+from naslib_core.analysis.effect_sizes import Regrets
+from naslib_core.analysis.effects import Contrast, contrasts_in, effects
 from naslib_core.analysis.fronts import Fronts, fronts
 from naslib_core.analysis.scores import (
     RANDOM_SAMPLING,
@@ -21,15 +22,16 @@ from naslib_core.analysis.scores import (
 )
 from naslib_core.analysis.speed import SpeedUp, speed_up
 from naslib_core.benchmark.problem import AXES
-from naslib_core.store.frames import StoredStudy, unnest
+from naslib_core.store.frames import StudyReader, unnest
 from naslib_core.store.manifest import Environment
+from naslib_core.store.selection import renamed
 from naslib_core.store.shard import COSTS, PHASES
 
 
 class Analysis:
-    """What the frames, the terminal's table and the report are made from. It reads no trials."""
+    """What the frames, the terminal's table and the report are made from."""
 
-    def __init__(self, study: StoredStudy, hypotheses: Hypotheses | None = None) -> None:
+    def __init__(self, study: StudyReader, hypotheses: Hypotheses | None = None) -> None:
         self.study = study
         self.hypotheses = hypotheses or Hypotheses()
         self.focus = self.hypotheses.focus
@@ -37,6 +39,8 @@ class Analysis:
         self.protocol = study.manifest.protocol
         self.random_search = baseline_label(self.manifest, RANDOM_SEARCH)
         self.random_sampling = baseline_label(self.manifest, RANDOM_SAMPLING)
+        self.reference = self.focus or self.random_search
+        """The method that the tables compare with."""
         self._incumbents: dict[str, dict[str, Incumbents]] = {}
 
     @cached_property
@@ -79,7 +83,49 @@ class Analysis:
     @cached_property
     def effects(self) -> pd.DataFrame:
         """A row for each setting in which alone two methods differ, on each benchmark."""
-        return effects(contrasts_in(self.manifest, self.benchmarks), self.hypotheses)
+        return effects(self.contrasts, self.hypotheses)
+
+    @cached_property
+    def contrasts(self) -> list[Contrast]:
+        """The changes that the study isolates, in the order of ``effects``."""
+        return contrasts_in(self.study, self.benchmarks)
+
+    @cached_property
+    def ablations(self) -> list[Analysis]:
+        """The attached ablations that bear on this study, under its names where they can be."""
+        found = []
+        for study in self.study.ablations:
+            labels = provenance.ablated(self.manifest, study.manifest)
+            if labels or provenance.pipeline_variants(study):
+                names = {stored: name for name, stored in self.study.stored_names.items()} | labels
+                taken = {*study.stored_labels, *study.stored_names}
+                shown = renamed(study, {old: new for old, new in names.items() if new not in taken})
+                found.append(Analysis(shown, replace(self.hypotheses, focus=None)))
+        return found
+
+    @cached_property
+    def tunings(self) -> list[provenance.Tuned]:
+        """What is known of each method's tuning."""
+        return provenance.tunings(self.study)
+
+    @cached_property
+    def fidelities(self) -> list[usage.Fidelities]:
+        """Each method's trials by fidelity. Nothing else here reads the trials."""
+        return usage.fidelities(self.study)
+
+    @cached_property
+    def access(self) -> dict[str, usage.Access]:
+        """What each method read without paying."""
+        return usage.access(self.runs)
+
+    @cached_property
+    def regrets(self) -> Regrets:
+        """The normalised regrets of the ranking's methods and benchmarks, or on the only one."""
+        if ranking := self.ranking:
+            block = [bench for bench in self.benchmarks if bench.name in ranking.benchmarks]
+            return Regrets(block, list(ranking.ranks), self.random_sampling)
+        block = self.benchmarks if len(self.benchmarks) == 1 else []
+        return Regrets(block, self.order if block else [], self.random_sampling)
 
     @cached_property
     def ranking(self) -> rankings.Ranking | None:
@@ -121,15 +167,11 @@ class Analysis:
         return pd.DataFrame(rows, columns=names)
 
     @cached_property
-    def volume_summary(self) -> pd.DataFrame:
-        """The summary of the hypervolumes."""
-        return rankings.summary([found.volumes for found in self.fronts]).loc[:, :"q3"]
-
-    @cached_property
-    def volume_comparisons(self) -> pd.DataFrame:
-        """The comparisons by hypervolume, which are a family of tests of their own."""
-        volumes = [found.volumes for found in self.fronts]
-        return comparisons(volumes, replace(self.hypotheses, margins={}))
+    def by_volume(self) -> Analysis:
+        """The same analysis with hypervolumes for scores. Its tests are a family of their own."""
+        analysis = Analysis(self.study, replace(self.hypotheses, margins={}))
+        analysis.benchmarks = [found.volumes for found in self.fronts]
+        return analysis
 
     def axes(self, bench: BenchmarkScores) -> list[str]:
         """Return the costs that a benchmark records, the budget's first."""

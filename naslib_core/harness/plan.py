@@ -201,7 +201,9 @@ class Plan:
         for experiment in manifest.experiments:
             asked = (experiment.method, experiment.benchmark) in self.pairs
             retried = set(self.seeds) if asked and self.retry_failed else set()
-            done = _stored_seeds(store, experiment, shards.get(experiment.key, ()), retried)
+            names = shards.get(experiment.key, ())
+            best_test = manifest.benchmark(experiment.benchmark).best_test
+            done = _stored_seeds(store, experiment, names, retried, best_test)
             if asked and (missing := tuple(seed for seed in self.seeds if seed not in done)):
                 method, testbed = (
                     self.methods[experiment.method],
@@ -214,7 +216,11 @@ class Plan:
 
 
 def _stored_seeds(
-    store: StudyStore, experiment: Experiment, names: Sequence[str], retried: set[int]
+    store: StudyStore,
+    experiment: Experiment,
+    names: Sequence[str],
+    retried: set[int],
+    best_test: float,
 ) -> set[int]:
     seeds = set()
     for name in names:
@@ -228,9 +234,10 @@ def _stored_seeds(
                 stacklevel=2,
             )
             continue
-        runs = shard.decode(content, ["seed", "status"]).to_pylist()
-        again = {run["seed"] for run in runs if run["status"] != "ok"} & retried
-        kept = {run["seed"] for run in runs} - again
+        runs = shard.decode(content, ["seed", "valid", "test"])
+        stored = runs["seed"].to_numpy()
+        again = set(stored[shard.unscored(runs, best_test)].tolist()) & retried
+        kept = set(stored.tolist()) - again
         if again:
             if kept:
                 store.add_shard(experiment.key, min(kept), shard.without(content, again))

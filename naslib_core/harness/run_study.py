@@ -6,9 +6,12 @@ import contextlib
 import datetime
 import math
 import warnings
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
 
 from naslib_core.benchmark import fingerprint_of
 from naslib_core.errors import InputError
@@ -92,7 +95,7 @@ def _run(
         git_dirty=dirty,
     )
     manifest = manifest.model_copy(update={"invocations": (*manifest.invocations, invocation)})
-    recorded, failed, said = False, 0, set[str]()
+    recorded, scores, said = False, defaultdict[str, list[Any]](list), set[str]()
     total = sum(len(batch.seeds) for batch in batches)
     with tqdm(total=total, unit="run", disable=not progress, mininterval=0.5) as bar:
         for batch, result in dispatch(batches, executor):
@@ -110,7 +113,12 @@ def _run(
                 warnings.warn(message, stacklevel=4)
                 said.add(message)
             bar.update(len(result.seeds))
-            failed += len(result.failed)
+            name = batch.testbed.get().benchmark.name
+            scores[name].append(shard.decode(result.content, ["valid", "test"]))
+    failed = sum(
+        int(shard.unscored(pa.concat_tables(own), manifest.benchmark(name).best_test).sum())
+        for name, own in scores.items()
+    )
     if failed:  # since pandas would leave their NaN out of a mean without a word
         message = f"{failed:,} of {total:,} runs failed; see status and error in final()"
         warnings.warn(message, stacklevel=4)
@@ -120,8 +128,12 @@ def _run(
 def _announce(batch: Batch, result: Finished) -> None:
     benchmark, label = batch.testbed.get().benchmark, batch.method.get().label
     sign = 1 if benchmark.metric.maximize else -1
-    for stored in shard.decode(result.content, [*shard.SCALARS, *shard.LEDGER]).to_pylist():
+    runs = shard.decode(result.content, [*shard.SCALARS, *shard.LEDGER])
+    for stored, failed in zip(
+        runs.to_pylist(), shard.unscored(runs, benchmark.best.test), strict=True
+    ):
         run: dict[str, Any] = {"benchmark": benchmark.name, "method": label, **stored}
+        run["status"] = "failed" if failed else "ok"
         for split, best in zip(("valid", "test"), benchmark.best, strict=False):
             run[f"{split}_regret"] = math.nan if run[split] is None else sign * (best - run[split])
         catalog().announce(run)

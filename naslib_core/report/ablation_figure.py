@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from naslib_core.analysis.scores import BenchmarkScores
-from naslib_core.report import style
+from naslib_core.report import scales, style
 from naslib_core.report.wording import metric_name
 
 if TYPE_CHECKING:
@@ -78,5 +78,5 @@ def _draw(ax: Axes, effects: pd.DataFrame) -> None:
     ax.tick_params(axis="y", length=0)
     ax.spines["left"].set_visible(False)
     ax.grid(axis="y")
-    style.plain_ticks(ax.xaxis)
+    scales.plain_ticks(ax.xaxis)
     ax.locator_params(axis="x", nbins=4)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from naslib_core.analysis import provenance
 from naslib_core.analysis.study_analysis import Analysis
+from naslib_core.report import disclosures
 from naslib_core.report.wording import counted, listed, seed_text, some
 from naslib_core.store.manifest import seed_ranges
 
@@ -17,14 +18,15 @@ _LONGEST_ERROR = 4000
 
 def alerts(analysis: Analysis) -> list[str]:
     """Return what could overturn the findings, and so stands beside them."""
-    manifest, lines = analysis.manifest, []
+    manifest, lines = analysis.manifest, disclosures.left_out(analysis)
     if missing := analysis.study.missing():
         lines.append(f"The study is unfinished: it lacks {counted(missing, 'run')}.")
     if leaky := [b.name for b in manifest.benchmarks if b.card.searches_on_test]:
         lines.append(f"The search saw test data on {some(leaky)}, so scores there are optimistic.")
+    lines += disclosures.opening_sentences(analysis) + disclosures.rule_sentences(analysis)
     lines += [
         f"{tuned.method.label} was tuned on {some(tuned.overlap)}, which favours it there."
-        for tuned in provenance.tunings(manifest)
+        for tuned in analysis.tunings
         if tuned.overlap
     ]
     if differing := provenance.differences(analysis.environments.values()):
@@ -114,7 +116,7 @@ def _about_methods(analysis: Analysis) -> list[str]:
             f"{some(on_tables)} really trained during the search; a table only scored the result. "
             "That work is charged by its multiply-adds, in average recorded trainings."
         )
-    used = [record for tuned in provenance.tunings(manifest) for record in tuned.records]
+    used = [record for tuned in analysis.tunings for record in tuned.records]
     lines += [
         f"The attached tuning of {record.method} matches no method's optimizer and settings."
         for record in provenance.tuning_records(manifest)
@@ -142,10 +144,7 @@ def failures(analysis: Analysis) -> list[Failure]:
         for method, entry in bench.entries.items():
             if not entry.failed.any():
                 continue
-            unscored = f"its last incumbent has no {bench.split} score"
-            errors = [
-                e if isinstance(e, str) else unscored for e in entry.runs["error"][entry.failed]
-            ]
+            errors = entry.runs["error"][entry.failed].tolist()
             causes = [(error.strip().splitlines() or [""])[-1][:300] for error in errors]
             runs = pd.DataFrame(
                 {"seed": entry.seeds[entry.failed], "error": errors, "cause": causes}

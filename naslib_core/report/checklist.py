@@ -13,8 +13,11 @@ from naslib_core.analysis import provenance
 from naslib_core.analysis.power import fewest_seeds
 from naslib_core.analysis.scores import RANDOM_SAMPLING, RANDOM_SEARCH
 from naslib_core.analysis.study_analysis import Analysis
+from naslib_core.report import disclosures
 from naslib_core.report.wording import counted, listed, seed_text, some
+from naslib_core.store.frames import StoredStudy
 from naslib_core.store.manifest import seed_ranges
+from naslib_core.store.selection import code_of
 
 MET, NOT_MET, AUTHOR = "met", "not met", "author"
 
@@ -69,7 +72,7 @@ def _compare(
     records, seeds = analysis.manifest.methods, seeds or _seeds(analysis)
     benchmarks = _benchmark_flags(analysis)
     typed = all(r.label.partition(":")[0] == r.name for r in records)
-    if benchmarks is None or not (methods or typed):
+    if benchmarks is None or not (methods or typed) or not isinstance(analysis.study, StoredStudy):
         change = f"methods={list(methods)}, " if methods else ""
         folder = "the same folder" if out == "." else "a new folder"
         return f"Call nas.compare as before, with {change}seeds={seeds} and {folder}."
@@ -119,34 +122,53 @@ def _same_benchmark(analysis: Analysis) -> Judgement:
 
 
 def _ablation(analysis: Analysis) -> Judgement:
-    varied = provenance.variations(analysis.manifest)
+    methods = [m for m in analysis.manifest.methods if analysis.focus in (None, m.label)]
+    studies = {analysis.study: "The study"}
+    studies |= {attached.study: "An attached study" for attached in analysis.ablations}
     partly = ""
-    for method in analysis.manifest.methods:
-        own = dict.fromkeys(v.setting for v in varied if v.base.reference == method.reference)
+    for method, (study, which) in itertools.product(methods, studies.items()):
+        own = dict.fromkeys(
+            each.setting
+            for each in provenance.variations(study.manifest)
+            if code_of(each.base) == code_of(method)
+        )
         left = [name for name in method.components if name not in own]
         if own and not left:
-            return MET, f"The study varies {listed(own)} of {method.label}, one at a time.", ""
+            return MET, f"{which} varies {listed(own)} of {method.label}, one at a time.", ""
         if own and not partly:
-            partly = f"The study varies {listed(own)} of {method.label}, but not {listed(left)}."
-    if stems := provenance.pipeline_variants(analysis.manifest):
-        return MET, f"The study varies the pipeline of {listed(stems)}.", ""
-    subject = next((m for m in analysis.manifest.methods if m.components), None)
+            partly = f"{which} varies {listed(own)} of {method.label}, but not {listed(left)}."
+    for study, which in studies.items():
+        if stems := provenance.pipeline_variants(study):
+            return MET, f"{which} varies the pipeline of {listed(stems)}.", ""
+    subject = next((method for method in methods if method.components), None)
     if subject is None:
         remedy = "Declare your method's parts with nas.component, and run naslib ablate."
-        return AUTHOR, "No method has a component to switch off.", remedy
-    remedy = "Call nas.ablate on your method."
+        who = f"{analysis.focus} has no" if analysis.focus else "No method has a"
+        return AUTHOR, f"{who} component to switch off.", remedy
+    remedy = "Call nas.ablate on your method, and give the result to Results.attach."
     if (benchmarks := _benchmark_flags(analysis)) and subject.label.split(":")[0] == subject.name:
         words = [*benchmarks, "--seeds", str(_seeds(analysis)), *_protocol_flags(analysis)]
         remedy = shlex.join(["naslib", "ablate", subject.label, *words, "--out", "../ablation"])
-    evidence = "This study switches off no component; an ablation may be a study of its own."
+    evidence = "This study switches off no component; attach an ablation with --ablation DIR."
     return NOT_MET, partly or evidence, remedy
 
 
 def _one_protocol(analysis: Analysis) -> Judgement:
+    used = [*disclosures.fidelity_sentences(analysis), *disclosures.measure_sentences(analysis)]
     if leaky := [b.name for b in analysis.manifest.benchmarks if b.card.searches_on_test]:
         remedy = "Use a benchmark with a validation split of its own; see naslib list benchmarks."
-        return NOT_MET, f"The search saw test data on {some(leaky)}.", remedy
-    return MET, f"Every run had {analysis.protocol.budget}, and no method saw test values.", ""
+        return NOT_MET, " ".join([f"The search saw test data on {some(leaky)}.", *used]), remedy
+    if opened := disclosures.opening_sentences(analysis):
+        remedy = "Let the method use only its problem, and run it afresh with --rerun LABEL."
+        return NOT_MET, " ".join(opened + used), remedy
+    if changed := disclosures.rule_sentences(analysis):
+        return NOT_MET, " ".join(changed + used), _compare(analysis, out="../again")
+    evidence = f"Every run had {analysis.protocol.budget}, and no method was given test values"
+    if unknown := [method for method, own in analysis.access.items() if not own.recorded]:
+        evidence += f". Whether {some(unknown)} opened a benchmark was not recorded."
+        remedy = "Check that no method opens one, or run them afresh with --rerun LABEL."
+        return AUTHOR, " ".join([evidence, *used]), remedy
+    return MET, " ".join([f"{evidence} or opened a benchmark during its run.", *used]), ""
 
 
 def _anytime(analysis: Analysis) -> Judgement:
@@ -220,11 +242,16 @@ def _confounders(analysis: Analysis) -> Judgement:
 
 
 def _tuning(analysis: Analysis) -> Judgement:
-    tunings = provenance.tunings(analysis.manifest)
+    tunings = analysis.tunings
+    declared = [
+        f"The defaults of {t.method.label} were tuned {text}."
+        for t in tunings
+        if (text := disclosures.by_authors(t.by_authors, t.authors_evaluations))
+    ]
     if unfair := [t for t in tunings if t.overlap]:
         evidence = [f"{t.method.label} was tuned and run on {some(t.overlap)}." for t in unfair]
         remedy = "Report on other benchmarks, or pay for tuning in each run: tuned:method=(METHOD)."
-        return NOT_MET, " ".join(evidence), remedy
+        return NOT_MET, " ".join(evidence + declared), remedy
     doubts = [f"{t.method.label} ({listed(t.unexplained)})" for t in tunings if t.unexplained]
     doubts += [
         f"{t.method.label} (its defaults)"
@@ -236,8 +263,12 @@ def _tuning(analysis: Analysis) -> Judgement:
         remedy = (
             "Say how, or choose them with naslib tune and attach its record with --tuning FILE."
         )
-        return AUTHOR, f"Nothing records how these settings were chosen: {some(doubts)}.", remedy
-    evidence = ["Every setting is stored, and is a default or comes from a recorded tuning."]
+        evidence = [f"Nothing records how these settings were chosen: {some(doubts)}."]
+        return AUTHOR, " ".join(evidence + declared), remedy
+    evidence = [
+        "Every setting is stored, and is a default or comes from a recorded tuning.",
+        *declared,
+    ]
     if paying := analysis.costs.query("phase == 'tuning' and evaluations > 0")["method"].tolist():
         evidence.append(f"Tuning is charged to {some(dict.fromkeys(paying))}.")
     return MET, " ".join(evidence), ""

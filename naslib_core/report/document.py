@@ -19,11 +19,14 @@ from naslib_core.errors import InputError
 from naslib_core.report import paper, setup, style, tables, wording
 from naslib_core.report.caveats import alerts, caveats, failures
 from naslib_core.report.checklist import AUTHOR, Item, checklist
+from naslib_core.report.curve_svg import MARKER_PATHS
 from naslib_core.report.findings import findings
 from naslib_core.report.gallery import Gallery
+from naslib_core.report.latex_text import latex
 from naslib_core.report.tables import ReportTable
 from naslib_core.report.terminal import overview
 from naslib_core.store.atomic import replacing
+from naslib_core.store.study_store import MANIFEST
 
 REPORT, PAPER = "report.html", "paper"
 
@@ -40,24 +43,35 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(counted=wording.counted, spaced=wording.spaced)
+    environment.globals["markers"] = MARKER_PATHS
     return environment
 
 
 def write_report(analysis: Analysis, folder: Path) -> Path:
     """Write ``report.html`` and ``paper/`` into a folder, and return the former's path."""
-    if (folder / PAPER).is_file():
-        raise InputError(f"{folder / PAPER} is a file, but the report needs a folder; move it")
-    speedups = analysis.speedups(analysis.protocol.budget.axis, analysis.random_search)
+    for path in (folder / PAPER, folder, *folder.parents):
+        if path.is_file():
+            raise InputError(f"{path} is a file, but the report needs a folder; move it")
+    speedups = analysis.speedups(analysis.protocol.budget.axis, analysis.reference)
     items = checklist(analysis)
     with style.styled():
         gallery = Gallery(analysis)
-        ranks = gallery.ranks()
+        pictures = {
+            "ranks": gallery.ranks(),
+            "profile": gallery.profile(),
+            "ablations": gallery.ablations(),
+        }
         parts = [_part(analysis, bench, gallery, speedups) for bench in analysis.benchmarks]
+        gallery.side_by_side()
     whole = {
-        "wins": tables.wins(analysis),
-        "places": tables.places(analysis),
-        "effects": tables.effects(analysis),
-        "power": tables.power(analysis),
+        "main": tables.side_by_side(analysis),
+        "wins": [tables.wins(analysis)],
+        "sizes": [tables.effect_sizes(analysis)],
+        "places": [tables.places(analysis)],
+        "effects": [
+            tables.effects(own) for own in (analysis, *analysis.ablations) if own.contrasts
+        ],
+        "power": [tables.power(analysis)],
     }
     texts = _latex(analysis, parts, whole, items)
     texts["preview.tex"] = paper.preview([*texts, *gallery.files])
@@ -70,7 +84,7 @@ def write_report(analysis: Analysis, folder: Path) -> Path:
         **_opening(analysis, gallery),
         **whole,
         parts=parts,
-        ranks=ranks,
+        **pictures,
         axes=list(views),
         protocol=analysis.protocol,
         tests=setup.test_sentences(analysis),
@@ -82,11 +96,22 @@ def write_report(analysis: Analysis, folder: Path) -> Path:
         setup=setup.setup_tables(analysis),
         references=texts["references.bib"],
     )
-    (folder / PAPER).mkdir(exist_ok=True)
     # What an earlier report wrote and this one does not would show runs that are gone.
     preview = folder / PAPER / "preview.tex"
     earlier = paper.previewed(preview.read_text("utf-8", "replace")) if preview.is_file() else ()
     files: Mapping[str, str | bytes] = {**dict.fromkeys(earlier, ""), **texts, **gallery.files}
+    # A study's folder is the report's own, but any other may hold the user's paper.
+    if not (earlier or (folder / MANIFEST).is_file()):
+        for name in files:
+            if (folder / PAPER / name).exists():
+                raise InputError(
+                    f"{folder / PAPER / name} is not from a report, and would be overwritten; "
+                    "choose another folder"
+                )
+    try:
+        (folder / PAPER).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror}") from None
     for name, content in sorted(files.items(), key=lambda file: bool(file[1])):
         if content:
             _write(folder / PAPER / name, content)
@@ -131,11 +156,12 @@ def _part(
 ) -> dict[str, Any]:
     """Return all that the page shows of one benchmark."""
     leader = min(bench.ranks, key=bench.ranks.__getitem__)
-    rivals = [m for m in dict.fromkeys([analysis.random_search, leader]) if m in bench.entries]
+    wanted = [analysis.focus] if analysis.focus else [analysis.random_search, leader]
+    rivals = [method for method in dict.fromkeys(wanted) if method in bench.entries]
     found = next((f for f in analysis.fronts if f.volumes.name == bench.name), None)
     return {
         "name": bench.name,
-        "note": f"Searched on {wording.schedule(bench)}. Noise: {wording.noise(bench)}.",
+        "note": f"Trainings went up to {wording.schedule(bench)}. Noise: {wording.noise(bench)}.",
         "pipeline": bench.record.card.pipeline,
         "curves": gallery.curves(bench),
         "scores": tables.scores(analysis, bench),
@@ -152,25 +178,26 @@ def _part(
 def _latex(
     analysis: Analysis,
     parts: Sequence[Mapping[str, Any]],
-    whole: Mapping[str, ReportTable],
+    whole: Mapping[str, list[ReportTable]],
     items: Sequence[Item],
 ) -> dict[str, str]:
     def cite(keys: Sequence[str]) -> str:
         return f"~\\cite{{{','.join(keys)}}}"
 
     files = {
-        "results": tables.side_by_side(analysis),
-        "ranks": [whole["wins"]] if analysis.ranking else [],
+        "results": whole["main"],
+        "ranks": whole["wins"] if analysis.ranking else [],
+        "effect-sizes": whole["sizes"],
         "scores": [part["scores"] for part in parts],
         "comparisons": [table for part in parts for table in part["against"][:1]],
-        "effects": [whole["effects"]],
+        "effects": whole["effects"],
         "hypervolume": [part["volumes"] for part in parts if part["volumes"]],
         "costs": [part["costs"] for part in parts],
     }
-    texts = {"setup.tex": paper.NOTICE + setup.paragraph(analysis, paper.latex, cite) + "\n"}
+    texts = {"setup.tex": paper.NOTICE + setup.paragraph(analysis, latex, cite) + "\n"}
     for name, own in files.items():
         if any(table.rows for table in own):
-            texts[f"{name}.tex"] = paper.latex_tables(own)
+            texts[f"{name}.tex"] = paper.latex_tables(own, name)
     texts["checklist.tex"] = paper.latex_list(
         (f"{i.practice}: {'for the author' if i.status == AUTHOR else i.status}.", i.evidence)
         for i in items
@@ -187,7 +214,9 @@ def _csv(
         "ranks": analysis.ranks,
         "speedups": speedups,
         "costs": analysis.costs,
-        "hypervolume": analysis.volume_summary,
+        "hypervolume": analysis.by_volume.summary.loc[:, :"q3"],
+        "effects": pd.concat([own.effects for own in (analysis, *analysis.ablations)]),
+        "normalised-regret": analysis.regrets.means(),
         "curves": pd.concat(gallery.curve_frames or [pd.DataFrame()]),
         "checklist": pd.DataFrame(map(asdict, items)),
     }

@@ -1,4 +1,4 @@
-"""The report's other figures: average ranks, fronts, architecture weights and architectures."""
+"""The report's other figures: ranks, profiles, architecture weights and architectures."""
 
 from __future__ import annotations
 
@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from naslib_core.analysis.fronts import Fronts, attainment
 from naslib_core.analysis.rankings import Ranking
 from naslib_core.analysis.scores import BenchmarkScores
 from naslib_core.errors import InputError
 from naslib_core.registry.lookup import get_space
-from naslib_core.report import style
+from naslib_core.report import scales, style
 from naslib_core.report.properties_figure import architecture_figure
 from naslib_core.report.style import COLUMN, FAINT, INK, Look, shortened
-from naslib_core.report.wording import SPLITS, spaced
 from naslib_core.space import Space
 
 MOST_CHOICES = 32
@@ -27,17 +27,24 @@ MOST_CHOICES = 32
 
 def ranks_figure(ranking: Ranking, looks: Mapping[str, Look]) -> Figure:
     """Draw a critical-difference diagram with a row a method, which stays legible with many."""
-    methods = list(ranking.ranks)
-    count, labels = len(methods), [shortened(method, 48) for method in methods]
-    height = 0.75 + 0.16 * (count + 1)
+    labels = [shortened(method, 48) for method in ranking.ranks]
+    height = 0.75 + 0.16 * (len(labels) + 1)
     left = max(style.text_width(labels) + 0.15, 1.0)
     width = COLUMN if left < COLUMN / 2 else style.TEXT_WIDTH
     figure, ax = style.panel("Average ranks", width=width, height=height, left=left)
+    draw_ranks(ax, ranking, looks)
+    return figure
+
+
+def draw_ranks(ax: Axes, ranking: Ranking, looks: Mapping[str, Look]) -> None:
+    """Draw the critical-difference diagram into axes."""
+    methods = list(ranking.ranks)
+    count, labels = len(methods), [style.settable(shortened(method, 48)) for method in methods]
     for row, (method, rank) in enumerate(ranking.ranks.items(), 1):
         look = looks[method]
         ax.plot([1, count], [row, row], color=FAINT, linewidth=0.5)
-        dot = {"marker": look.marker or "o", "markersize": 4.5, "linestyle": "", "clip_on": False}
-        ax.plot([rank], [row], gid=look.key, **look.line(**dot))
+        dot = look.line(marker=look.marker or "o", linestyle="", clip_on=False, gid=look.key)
+        ax.plot([rank], [row], **dot | {"markersize": 1.5 * dot["markersize"]})
     groups = ranking.groups()
     lane = min(0.025, 0.25 / max(len(groups), 1)) * count
     for i, group in enumerate(groups):
@@ -50,43 +57,28 @@ def ranks_figure(ranking: Ranking, looks: Mapping[str, Look]) -> Figure:
         "markevery": [0] if 1 + reach > count else [0, 1],
     }
     ax.plot([1, min(1 + reach, count)], [0, 0], color=INK, linewidth=1, **ends)
-    ax.text(1, -0.35, f"critical difference {reach:.2f}", fontsize=6, va="bottom")
+    ax.text(1, -0.35, f"critical difference {reach:.2f}", fontsize="small", va="bottom")
     ax.set_xlim(1 - 0.04 * count, 1.05 * count + lane * len(groups))
     ax.set_ylim(count + 0.6, -0.9)
     ax.set_yticks(range(1, count + 1), labels)
+    for method, label in zip(methods, ax.get_yticklabels(), strict=True):
+        if looks[method].weight > 1:
+            label.set_fontweight("bold")
     ax.set_xticks(range(1, count + 1, math.ceil(count / 8)))
     ax.tick_params(axis="y", length=0)
     ax.spines["left"].set_visible(False)
     ax.spines["bottom"].set_bounds(1, count)
     ax.set_xlabel(f"over {len(ranking.benchmarks)} benchmarks; 1 is best")
-    return figure
 
 
-def front_figure(
-    found: Fronts, name: str, bench: BenchmarkScores, looks: Mapping[str, Look]
-) -> Figure:
-    """Draw what half of each method's runs attain, against one objective."""
-    figure, ax = style.panel(bench.name)
-    measured = found.members[name].to_numpy(dtype=float)
-    low, high = measured.min(), measured.max()
-    logarithmic = low > 0 and high / low > 20
-    sizes = (np.geomspace if logarithmic else np.linspace)(low, high, 120)
-    if logarithmic:
-        ax.set_xscale("log")
-        style.log_ticks(ax.xaxis, low, high)
-    else:
-        style.plain_ticks(ax.xaxis)
-    for i, method in enumerate(bench.entries):
-        scores, look = attainment(found, bench, method, name, sizes), looks[method]
-        line = look.line(drawstyle="steps-post", markevery=((5 * i) % 17, 17))
-        ax.plot(sizes, scores, gid=look.key, **line)
-    style.plain_ticks(ax.yaxis)
-    ax.grid(True)
-    metric = bench.record.metric
-    unit = f" ({metric.unit})" if metric.unit else ""
-    ax.set_xlabel(f"{spaced(name)}, at most")
-    ax.set_ylabel(shortened(f"{SPLITS[found.volumes.split]} {metric.name}{unit}", 34))
-    return figure
+def draw_profile(ax: Axes, profile: pd.DataFrame, looks: Mapping[str, Look]) -> None:
+    """Draw the share of each method's runs that end within each normalised regret."""
+    x = scales.linear_scale("normalised regret, at most", 0, profile["normalised_regret"].max())
+    scales.set_scales(ax, x, scales.linear_scale("share of runs", 0, 1))
+    for i, (method, rows) in enumerate(profile.groupby("method", sort=False)):
+        regrets, shares = rows[["normalised_regret", "share"]].to_numpy().T
+        look = looks[str(method)]
+        scales.add_steps(ax, regrets, shares, str(method), look, markevery=((5 * i) % 17, 17))
 
 
 def registered_space(bench: BenchmarkScores) -> Space | None:
@@ -141,7 +133,10 @@ def weights_figure(title: str, weights: pd.DataFrame, space: Space | None) -> Fi
         ax.set_title(shortened(choice, int(width / 0.05)), fontsize=6, pad=2)
         ax.set_ylim(*limits)
         ax.xaxis.set_major_locator(MaxNLocator(2, integer=True))
-        style.plain_ticks(ax.yaxis, 3)
+        scales.plain_ticks(ax.yaxis, 3)
         ax.tick_params(labelleft=not column, labelbottom=i + across >= len(panels), labelsize=6)
-    style.add_legend(figure, dict(list(looks.items())[:24]))
+    shown = list(looks.items())[:24]
+    style.lengthen_with_legend(
+        figure, {name: Line2D([], [], **look.line()) for name, look in shown}
+    )
     return figure

@@ -23,24 +23,16 @@ def findings(analysis: Analysis) -> list[str]:
         return ["The study has no runs yet."]
     if analysis.summary["mean"].isna().all():
         return ["No run finished with a score, so there is nothing to compare."]
-    compared = analysis.comparisons
-    lines = [_lead(analysis) + _doubt(analysis)]
-    needed, most = fewest_seeds(analysis.tests, analysis.hypotheses.test), compared["seeds"].max()
-    if len(compared) and not most:
-        lines.append("No two methods share a seed, so none can be compared.")
-    elif len(compared) and most < needed:
-        lines.append(
-            f"With {counted(int(most), 'seed')} no difference can be shown on a benchmark: "
-            f"that takes at least {needed}."
+    if analysis.fronts:
+        lines = _compared(analysis.by_volume, " by hypervolume")
+        metrics = listed(
+            dict.fromkeys(bench.record.metric.name for bench in analysis.benchmarks), "or"
         )
-    elif len(compared):
-        lines += _duels(analysis, compared)
-    if analysis.ranking:
-        lines += _across(analysis.ranking, analysis.random_search)
-    if analysis.fronts and analysis.random_search:
-        rivals = [m for m in analysis.order if m != analysis.random_sampling]
-        volumes = _against(analysis.volume_comparisons, rivals, analysis.random_search)
-        lines += [" ".join(["By hypervolume:", *volumes])] if volumes else []
+        if len(analysis.methods) > 1:
+            alone = [_lead(analysis) + _doubt(analysis), *_against_reference(analysis)]
+            lines.append(" ".join([f"By {metrics} alone:", *alone]))
+    else:
+        lines = _compared(analysis)
     if failed := int(analysis.summary["failed"].sum()):
         methods = analysis.summary.query("failed > 0")["method"].unique()
         lines.append(
@@ -50,7 +42,25 @@ def findings(analysis: Analysis) -> list[str]:
     return lines
 
 
-def _lead(analysis: Analysis) -> str:
+def _compared(analysis: Analysis, by: str = "") -> list[str]:
+    compared = analysis.comparisons
+    lines = [_lead(analysis, by) + _doubt(analysis)]
+    needed, most = fewest_seeds(analysis.tests, analysis.hypotheses.test), compared["seeds"].max()
+    if len(compared) and not most:
+        lines.append("No two methods share a seed, so none can be compared.")
+    elif len(compared) and most < needed:
+        lines.append(
+            f"With {counted(int(most), 'seed')} no difference can be shown on a benchmark: "
+            f"that takes at least {needed}."
+        )
+    elif len(compared):
+        lines += _against_reference(analysis) if analysis.focus else _pairs(analysis)
+    if analysis.ranking:
+        lines += _across(analysis.ranking, analysis.random_search)
+    return lines
+
+
+def _lead(analysis: Analysis, by: str = "") -> str:
     if len(analysis.methods) == 1:
         return f"{analysis.methods[0]} is the only method, so there is nothing to compare."
     if ranking := analysis.ranking:
@@ -58,7 +68,7 @@ def _lead(analysis: Analysis) -> str:
         first = [method for method, rank in ranking.ranks.items() if rank == top]
         verb = "has" if len(first) == 1 else "share"
         return (
-            f"{listed(first)} {verb} the best average rank: {top:.2f} among "
+            f"{listed(first)} {verb} the best average rank{by}: {top:.2f} among "
             f"{len(ranking.ranks)} methods on {len(ranking.benchmarks)} benchmarks."
         )
     sentences = []
@@ -86,7 +96,10 @@ def _doubt(analysis: Analysis) -> str:
     if (rows["verdict"] == "better").any() or (ranking and ranking.differ(first, second)):
         return ""
     places = ranking.ranks if ranking else analysis.summary.groupby("method")["rank"].mean()
-    return "" if places[first] == places[second] else " That lead may be chance."
+    if places[first] == places[second]:
+        return ""
+    tested = analysis.focus in (None, first, second)
+    return " That lead may be chance." if tested else " That lead was not tested."
 
 
 def _across(ranking: Ranking, search: str | None) -> list[str]:
@@ -106,9 +119,19 @@ def _across(ranking: Ranking, search: str | None) -> list[str]:
     return lines
 
 
-def _duels(analysis: Analysis, compared: pd.DataFrame) -> list[str]:
+def _against_reference(analysis: Analysis) -> list[str]:
+    """Set the method in focus against every rival, or else every search against random search."""
+    if analysis.reference is None:
+        return []
+    focused = analysis.focus is not None
+    rivals = [m for m in analysis.order if focused or m != analysis.random_sampling]
+    return _against(analysis.comparisons, rivals, analysis.reference, rival_first=focused)
+
+
+def _pairs(analysis: Analysis) -> list[str]:
     """Set the leader against its nearest rivals, and everyone against random search."""
     search, sampling = analysis.random_search, analysis.random_sampling
+    compared = analysis.comparisons
     rivals = [method for method in analysis.order if method not in (search, sampling)]
     lines = []
     if rivals:
@@ -129,20 +152,26 @@ def _against(
     """Say how methods fare against a rival, in one sentence for all that fare alike."""
     several = compared["benchmark"].nunique() > 1
     alike = defaultdict(list)
+    compared = compared[(compared["rival"] == rival) & (compared["seeds"] > 0)]
     for method in methods:
-        rows = compared[(compared["method"] == method) & (compared["rival"] == rival)]
-        if len(rows := rows[rows["seeds"] > 0]):
+        if len(rows := compared[compared["method"] == method]):
             count = Counter(rows["verdict"])
             tied = bool((rows["ties"] == rows["seeds"]).all())
-            alike[count["better"], count["worse"], len(rows), tied].append(method)
+            alike[count["better"], count["worse"], count["equivalent"], len(rows), tied].append(
+                method
+            )
     lines = []
-    for (better, worse, total, tied), group in alike.items():
+    for (better, worse, same, total, tied), group in alike.items():
         subject, target = group, [rival]
         if rival_first:
             subject, target, better, worse = target, subject, worse, better
         who, s = listed(subject), "s" * (len(subject) == 1)
+        be = "is" if s else "are"
         if tied:
             lines.append(f"{who} tie{s} with {listed(target)} on every seed.")
+        elif same and not (better or worse):
+            where = f" on {same} of {counted(total, 'benchmark')}" if several else ""
+            lines.append(f"{who} {be} equivalent to {listed(target)}{where}.")
         elif not (better or worse):
             who = listed(subject, "or", most=5)
             where = " on any one benchmark" if several else ""
@@ -151,6 +180,7 @@ def _against(
             verb = f"beat{s}" if better else f"lose{s} to"
             where = f" on {better or worse} of {counted(total, 'benchmark')}" if several else ""
             losses = f", and lose{s} on {worse}" if better and worse else ""
+            losses += f", and {be} equivalent on {same}" if same else ""
             each = " each" if several and len(group) > 1 and (better or worse) < total else ""
             lines.append(f"{who} {verb} {listed(target)}{where}{each}{losses}.")
     return lines

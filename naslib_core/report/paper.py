@@ -3,44 +3,17 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
+from naslib_core.report.latex_text import latex
 from naslib_core.report.tables import Cell, ReportTable
 
 NOTICE = "% Written by naslib report, which overwrites it. Needs booktabs and graphicx.\n"
 
-_SPECIAL = {
-    **{character: "\\" + character for character in "#$%&_{}"},
-    # Braced, since after the end of a table's row they would be read as its options.
-    **{character: "{" + character + "}" for character in "[]*"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "`": r"\`{}",
-    '"': r"\texttt{\char34}",
-    "±": r"$\pm$",
-    "†": r"$^\dagger$",
-    "…": r"\ldots{}",
-    "↑": r"$\uparrow$",
-    "↓": r"$\downarrow$",
-    "→": r"$\to$",
-    "ß": r"\ss{}",
-    "ø": r"\o{}",
-}
-_ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
-_GREEK = dict(
-    zip(
-        "\u03b1\u03b2\u03b3\u03b4\u03b5\u03b7\u03b8\u03ba\u03bb\u03bc\u03c1\u03c3\u03c4",
-        "alpha beta gamma delta epsilon eta theta kappa lambda mu rho sigma tau".split(),  # noqa: SIM905
-        strict=True,
-    )
-)
+_COLUMN = 56  # about how many characters of a table fit in one column of two
+_ROOM = r"@{\hspace{1.2em}}"  # for the marks of the last column
 
 _PREVIEW = r"""\documentclass{article}
 \usepackage{booktabs,graphicx}
@@ -49,6 +22,7 @@ _PREVIEW = r"""\documentclass{article}
 \makeatletter %% Here tables stay in place: LaTeX holds only so many floats.
 \renewenvironment{table}[1][]{\par\noindent\begin{minipage}{\linewidth}\def\@captype{table}}
   {\end{minipage}\par\bigskip}
+\renewenvironment{table*}[1][]{\begin{table}}{\end{table}}
 \makeatother
 \raggedbottom\sloppy
 \begin{document}
@@ -62,51 +36,45 @@ _PREVIEW = r"""\documentclass{article}
 """
 
 
-def latex(text: str) -> str:
-    """Escape text for pdfLaTeX with no further packages. What it cannot set becomes a code."""
-    return re.sub(r"(?<=[-',])(?=[-',])", "{}", "".join(map(_character, text)))
-
-
-def _character(character: str) -> str:
-    if character in _SPECIAL:
-        return _SPECIAL[character]
-    if character.isspace():
-        return " "
-    if character.isascii() and character.isprintable():
-        return character
-    if character in _GREEK:
-        return f"$\\{_GREEK[character]}$"
-    letter, *marks = list(unicodedata.normalize("NFD", character))
-    if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
-        return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
-    return f"{{[}}U+{ord(character):04X}{{]}}"
-
-
 def _cell(cell: Cell, figure: bool) -> str:
     text = latex(cell.text)
     if figure:
         text = "--" if cell.text == "-" else re.sub(r"(?<![\w.])-(?=\d)", "$-$", text)
-    return rf"\textbf{{{text}}}" if cell.tone == "best" else text
+    text = rf"\textbf{{{text}}}" if cell.tone == "best" else text
+    # A mark hangs out to the right, so that the figures above each other stay in line.
+    return rf"{text}\rlap{{\,\tiny\raisebox{{1.5pt}}{{{latex(cell.mark)}}}}}" if cell.mark else text
 
 
-def latex_tables(tables: Iterable[ReportTable]) -> str:
-    """Return a ``table`` for each table that has rows, shrunk only if it is wider than the line."""
+def latex_tables(tables: Iterable[ReportTable], name: str) -> str:
+    """Return the tables that have rows, labelled ``tab:NAME``, ``tab:NAME-2`` and so on.
+
+    A wide one spans both columns of a page, and is shrunk if it is wider still.
+    """
     lines = []
-    for table in (table for table in tables if table.rows):
+    for number, table in enumerate((table for table in tables if table.rows), 1):
+        headings = [table.header, *([table.units] if any(table.units) else [])]
+        body = [*table.rows, *table.footer]
+        texts = [*headings, *([cell.text for cell in row] for row in body)]
+        width = sum(max(map(len, column)) + 2 for column in zip(*texts, strict=True))
+        kind = "table*" if width > _COLUMN else "table"
         columns = "".join("l" if i < table.labels else "r" for i in range(len(table.header)))
         rows = [
             " & ".join(_cell(cell, i >= table.labels) for i, cell in enumerate(row)) + r" \\"
-            for row in table.rows
+            for row in body
         ]
+        rows[len(table.rows) : len(table.rows)] = [r"\midrule"] * bool(table.footer)
+        marked = any(cell.mark for row in body for cell in row)
         lines += [
-            r"\begin{table}[t]\centering\small",
-            rf"\caption{{{latex(table.caption)}}}\smallskip",
+            rf"\begin{{{kind}}}[t]\centering\small",
+            rf"\caption{{{latex(table.caption)}}}",
+            rf"\label{{tab:{name}{f'-{number}' * (number > 1)}}}\smallskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"\begin{{tabular}}{{{columns}}}\toprule",
-            " & ".join(map(latex, table.header)) + r" \\ \midrule",
+            rf"\begin{{tabular}}{{{columns}{_ROOM * marked}}}\toprule",
+            *(" & ".join(map(latex, heading)) + r" \\" for heading in headings),
+            r"\midrule",
             *rows,
             r"\bottomrule\end{tabular}}",
-            "\\end{table}\n",
+            f"\\end{{{kind}}}\n",
         ]
     return NOTICE + "\n".join(lines)
 

@@ -8,13 +8,12 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from naslib_core.analysis import provenance
 from naslib_core.analysis.study_analysis import Analysis
+from naslib_core.report import disclosures
 from naslib_core.report.tables import Cell, ReportTable, table
 from naslib_core.report.wording import (
     NONE,
     TEST_NAMES,
-    amount,
     counted,
     duration,
     listed,
@@ -25,7 +24,6 @@ from naslib_core.report.wording import (
     spaced,
 )
 from naslib_core.store.manifest import MethodRecord
-from naslib_core.store.tuning import TuningRecord
 
 _PRACTICES = """@article{lindauer2020best,
   title = {Best Practices for Scientific Research on Neural Architecture Search},
@@ -78,6 +76,7 @@ def paragraph(
     )
     workers = f" on {protocol.workers} simulated workers" if protocol.workers > 1 else ""
     sentences = [f"Each run had a budget of {protocol.budget}{workers}; repeats were charged."]
+    sentences += disclosures.rule_sentences(analysis)
     seeds = {p.method: seed_text(p.seed_ranges) for p in manifest.experiments}
     if len({experiment.seed_ranges for experiment in manifest.experiments}) == 1:
         sentences.append(f"Every method ran the seeds {next(iter(seeds.values()))}.")
@@ -87,14 +86,22 @@ def paragraph(
     if missing := analysis.study.missing():
         sentences.append(f"The study is unfinished: it lacks {counted(missing, 'run')} of those.")
     scored = analysis.benchmarks
-    sentences += _for_each("The search used {}", {c.name: schedule(c) for c in scored})
-    sentences += _for_each("Training noise was {}", {c.name: noise(c) for c in scored})
+    sentences += _for_each(
+        "Trainings went up to {}",
+        {c.name: schedule(c) for c in scored if c.record.final_fidelity > 1},
+        len(scored),
+    )
+    sentences += disclosures.fidelity_sentences(analysis)
+    sentences += disclosures.measure_sentences(analysis)
+    sentences += _for_each("Training noise: {}", {c.name: noise(c) for c in scored})
     sentences += _for_each("We report the incumbent's {}", {c.name: metric_name(c) for c in scored})
     if leaky := [b.name for b in manifest.benchmarks if b.card.searches_on_test]:
         sentences.append(f"On {listed(leaky)} the search saw test data.")
+    sentences += disclosures.opening_sentences(analysis)
     if protocol.objectives:
         sentences.append(f"Methods also minimised {listed(map(spaced, protocol.objectives))}.")
-    sentences += tuning_sentences(analysis)
+    sentences += disclosures.tuning_sentences(analysis)
+    sentences += disclosures.origin_sentences(analysis)
     sentences += test_sentences(analysis)
     if failed := int(analysis.summary["failed"].sum()):
         sentences.append(
@@ -122,6 +129,8 @@ def test_sentences(analysis: Analysis) -> list[str]:
         f"An interval beside a verdict has the same correction{of}; the others are 95% "
         "studentised bootstrap intervals over seeds.",
     ]
+    if analysis.protocol.objectives:
+        sentences.append("Hypervolumes and scores are each tested so, as separate families.")
     if asked.margins:
         sizes = {name: f"{size:g}" for name, size in asked.margins.items()}
         unnamed = {b.name: "no margin" for b in analysis.benchmarks if b.name not in sizes}
@@ -130,38 +139,16 @@ def test_sentences(analysis: Analysis) -> list[str]:
     return sentences
 
 
-def _for_each(frame: str, facts: Mapping[str, str]) -> list[str]:
-    """Say a fact about every benchmark, naming them only if it differs."""
+def _for_each(frame: str, facts: Mapping[str, str], of: int = 0) -> list[str]:
+    """Say a fact about benchmarks, naming them only if it differs or they are few ``of`` all."""
     alike = defaultdict(list)
     for name, fact in facts.items():
         alike[fact].append(name)
     parts = [f"{fact} on {listed(names)}" for fact, names in alike.items()]
-    return [frame.format("; ".join(parts if len(alike) > 1 else alike)) + "."] if alike else []
-
-
-def tuning_sentences(analysis: Analysis) -> list[str]:
-    """Quote how the methods' settings were chosen, as far as the study knows."""
-    sentences = []
-    for tuned in provenance.tunings(analysis.manifest):
-        label = tuned.method.label
-        if tuned.by_authors:
-            sentences.append(f"The defaults of {label} were tuned on {listed(tuned.by_authors)}.")
-        sentences += [_quoted(label, record) for record in tuned.records]
-        if tuned.overlap:
-            sentences.append(f"Its results on {listed(tuned.overlap)} are therefore not held out.")
-    return sentences
-
-
-def _quoted(label: str, record: TuningRecord) -> str:
-    costs = [f"{amount(record.evaluations)} evaluations"]
-    if record.train_seconds is not None:
-        costs.append(f"{amount(record.train_seconds)} train seconds")
-    ranges = "; ".join(f"{name}: {span}" for name, span in record.ranges.items())
     return (
-        f"{label} was tuned on {listed(record.benchmarks)} over {ranges}. "
-        f"Procedure: {record.procedure.rstrip('.')}. Trying "
-        f"{counted(record.configurations, 'configuration')} cost "
-        f"{listed([*costs, f'{duration(record.cpu_seconds)} in the method itself'])}."
+        [frame.format("; ".join(parts if len(alike) > 1 or len(facts) < of else alike)) + "."]
+        if alike
+        else []
     )
 
 
@@ -178,7 +165,7 @@ def setup_tables(analysis: Analysis) -> list[ReportTable]:
             "benchmark": c.name,
             "kind": ", ".join(filter(None, [c.record.kind, c.record.card.edition])),
             "architectures": NONE if c.record.size is None else f"{c.record.size:,}",
-            "search used": schedule(c),
+            "longest schedule": schedule(c),
             "noise": c.record.noise,
             "source": "; ".join(filter(None, [c.record.card.source, c.record.card.licence]))
             or NONE,
@@ -197,7 +184,8 @@ def setup_tables(analysis: Analysis) -> list[ReportTable]:
             ),
             "from": f"{m.distribution} {m.version}" if m.distribution else "no package",
             "class": Cell(m.reference, "code"),
-            "source hash": Cell(m.source_hash, "hash"),
+            "revision": NONE if m.revision is None else str(m.revision),
+            "source hash": Cell(m.source_hash, "hash") if m.source_hash else NONE,
             "run afresh": counted(m.generation, "time") if m.generation else NONE,
         }
         for m in manifest.methods
@@ -222,5 +210,35 @@ def setup_tables(analysis: Analysis) -> list[ReportTable]:
         }
         for call in manifest.invocations
     ]
-    tables = {"Benchmarks": benchmarks, "Methods": methods, "Environments": environments}
-    return [table(name, rows, labels=9) for name, rows in (tables | {"Calls": calls}).items()]
+    tables = {
+        "Benchmarks": benchmarks,
+        "Methods": methods,
+        "What each method used": _used(analysis),
+        "Environments": environments,
+        "Calls": calls,
+    }
+    return [table(name, rows, labels=9) for name, rows in tables.items()]
+
+
+def _used(analysis: Analysis) -> list[dict[str, Cell | str]]:
+    rows: list[dict[str, Cell | str]] = []
+    for tuned in analysis.tunings:
+        label = tuned.method.label
+        if access := analysis.access.get(label):
+            trials = [
+                disclosures.fidelity_text(used.trials[label])
+                + f" on {listed(used.benchmarks, most=2)}" * (len(analysis.fidelities) > 1)
+                for used in analysis.fidelities
+                if label in used.trials
+            ]
+            measures = [*map(spaced, access.measures), *["not recorded"] * (not access.recorded)]
+            declared = disclosures.by_authors(tuned.by_authors, tuned.authors_evaluations)
+            rows.append(
+                {
+                    "method": label,
+                    "fidelities in a mean run": "; ".join(trials) or NONE,
+                    "free measures": ", ".join(measures) or "none",
+                    "defaults tuned": declared or NONE,
+                }
+            )
+    return rows

@@ -1,4 +1,4 @@
-"""What every figure of the report shares: colours, fonts, axes, and its forms as SVG and PDF."""
+"""What every figure of the report shares: colours, fonts, legends, and its forms as SVG and PDF."""
 
 from __future__ import annotations
 
@@ -7,16 +7,17 @@ import io
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
+
+from naslib_core.report.latex_text import latex
 
 COLUMN = 3.25
 """The width of one column of a two-column paper, in inches."""
@@ -24,7 +25,10 @@ COLUMN = 3.25
 TEXT_WIDTH = 5.5
 """The width of the text in a one-column paper."""
 
-INK, FAINT = "#222222", "#e4e4e4"
+PAGE_WIDTH = 6.5
+"""The width of a figure across both columns."""
+
+INK, MUTED, FAINT = "#222222", "#666666", "#e4e4e4"
 
 # Okabe and Ito's colours without their yellow, and Tol's wine. Dashes and markers vary too, so no
 # method is told from another by colour alone.
@@ -44,6 +48,8 @@ _SETTINGS: Any = {
     "axes.spines.right": False,
     "axes.linewidth": 0.6,
     "axes.axisbelow": True,
+    "lines.linewidth": 1.1,
+    "lines.markersize": 3,
     "grid.color": FAINT,
     "grid.linewidth": 0.5,
     "xtick.major.size": 2.5,
@@ -65,22 +71,45 @@ def styled() -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Look:
-    """How one method is drawn everywhere. ``key`` is its class in the HTML."""
+    """How one method is drawn everywhere.
+
+    ``key`` is its class in the HTML. ``weight`` scales its line and markers: above 1 for a method
+    in focus, and below for its rivals.
+    """
 
     key: str
     colour: str
     dashes: tuple[float, ...]
     marker: str
+    weight: float = 1.0
 
     def line(self, **changes: Any) -> dict[str, Any]:
         """Return the arguments of a line in this look."""
         style = (0, self.dashes) if self.dashes else "-"
-        shape = {"marker": self.marker, "markersize": 3, "markeredgewidth": 0}
-        return {"color": self.colour, "linestyle": style, "linewidth": 1.1, **shape, **changes}
+        shape = {
+            "linewidth": self.weight * mpl.rcParams["lines.linewidth"],
+            "marker": self.marker,
+            "markersize": self.weight**0.5 * mpl.rcParams["lines.markersize"],
+            "markeredgewidth": 0,
+            "zorder": 1.5 + min(self.weight, 1.4),
+        }
+        return {"color": self.colour, "linestyle": style, **shape, **changes}
+
+    def band_opacity(self, usual: float) -> float:
+        """Return the opacity of a band in this look."""
+        return max(usual, 0.22) if self.weight > 1 else usual * self.weight**2
 
 
-def looks(methods: Sequence[str], search: str | None, sampling: str | None) -> dict[str, Look]:
-    """Give each method a look by its place in the study, so that adding one changes no other."""
+def looks(
+    methods: Sequence[str], search: str | None, sampling: str | None, focus: str | None = None
+) -> dict[str, Look]:
+    """Give each method a look by its place in the study, so that adding one changes no other.
+
+    The colours are those of matplotlib's ``axes.prop_cycle``, if the user has set it.
+    """
+    cycle = mpl.rcParams["axes.prop_cycle"]
+    chosen = cycle != mpl.rcParamsDefault["axes.prop_cycle"] and "color" in cycle.keys
+    colours = [to_hex(c) for c in cycle.by_key()["color"]] if chosen else COLOURS
     found, i = {}, 0
     for place, method in enumerate(methods):
         if method == search:
@@ -88,11 +117,18 @@ def looks(methods: Sequence[str], search: str | None, sampling: str | None) -> d
         elif method == sampling:
             found[method] = Look(f"m{place}", "#888888", (1.0, 1.5), "")
         else:
-            lap, colour = divmod(i, len(COLOURS))
+            lap, colour = divmod(i, len(colours))
             dashes, marker = _DASHES[lap % len(_DASHES)], _MARKERS[(i + lap) % len(_MARKERS)]
-            found[method] = Look(f"m{place}", COLOURS[colour], dashes, marker)
+            found[method] = Look(f"m{place}", colours[colour], dashes, marker)
             i += 1
+    if focus is not None:
+        found = {m: replace(look, weight=1.9 if m == focus else 0.75) for m, look in found.items()}
     return found
+
+
+def settable(text: str) -> str:
+    """Escape text if matplotlib will hand it to LaTeX, unless it has mathematics of its own."""
+    return latex(text) if mpl.rcParams["text.usetex"] and "$" not in text else text
 
 
 def shortened(text: str, most: int) -> str:
@@ -123,59 +159,41 @@ def add_title(figure: Figure, title: str) -> None:
     figure.text(0.01, 1 - 0.14 / figure.get_figheight(), shortened(title, 42), fontsize=8.5)
 
 
-def add_legend(figure: Figure, shown: Mapping[str, Look]) -> None:
-    """Lengthen a figure and put a legend below it."""
-    labels = [shortened(label, 48) for label in shown]
-    columns = next((count for count in (3, 2) if _legend_width(labels, count) <= COLUMN), 1)
+def lengthen_with_legend(figure: Figure, lines: Mapping[str, Line2D]) -> None:
+    """Lengthen a figure of fixed margins, and put a legend below it."""
     old = figure.get_figheight()
-    new = old + 0.1 + _LINE * math.ceil(len(labels) / columns)
+    new = old + 0.1 + _LINE * add_legend(figure, lines, "lower center", 7 / 72)
     figure.set_figheight(new)
     for ax in figure.axes:
         x, y, width, height = ax.get_position().bounds
         ax.set_position((x, 1 - (1 - y) * old / new, width, height * old / new))
     for text in figure.texts:
         text.set_y(1 - (1 - text.get_position()[1]) * old / new)
-    handles = [Line2D([], [], **look.line()) for look in shown.values()]
-    spacing: Any = {"columnspacing": 1.0, "labelspacing": 0.35, "handlelength": 2.4}
-    legend = figure.legend(
-        handles, ["x"] * len(labels), loc="lower center", ncols=columns, **spacing
-    )
+
+
+def add_legend(
+    parent: Figure | Axes, lines: Mapping[str, Line2D], place: Any, em: float = 0
+) -> int:
+    """Add a legend, and return its number of rows.
+
+    Given the size of its font in inches, a figure's legend has as many columns as fit.
+    """
+    labels, columns = [settable(shortened(label, 48)) for label in lines], 1
+    if em and isinstance(parent, Figure):
+        room = parent.get_figwidth() * 7 / 72 / em
+        fitting = (n for n in range(min(len(labels), 8), 1, -1) if _legend_width(labels, n) <= room)
+        columns = math.ceil(len(labels) / math.ceil(len(labels) / next(fitting, 1)))
+    spacing: Any = {"columnspacing": 1.0, "labelspacing": 0.35, "handlelength": 2.4} if em else {}
+    handles = list(lines.values())
+    legend = parent.legend(handles, ["x"] * len(labels), loc=place, ncols=columns, **spacing)
     # Set afterwards, since a legend leaves out labels that begin with an underscore.
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set_text(label)
+    return math.ceil(len(labels) / columns)
 
 
 def _legend_width(labels: Sequence[str], columns: int) -> float:
     return sum(text_width(part.tolist()) + 0.39 for part in np.array_split(labels, columns))
-
-
-def log_ticks(axis: Axis, low: float, high: float, *, zero: bool = False) -> None:
-    """Mark a log axis with a few round numbers, written plainly."""
-    powers = 10.0 ** np.arange(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
-    ticks = np.asarray(MaxNLocator(4).tick_values(low, high))
-    ticks = ticks[(ticks >= low) & (ticks <= high)]
-    for steps in ((1,), (1, 3), (1, 2, 5)):
-        round_ones = np.outer(powers, steps).ravel()
-        round_ones = round_ones[(round_ones >= low * 0.999) & (round_ones <= high * 1.001)]
-        if len(round_ones) >= (3 if len(steps) != 2 else 5):
-            ticks = round_ones[:: math.ceil(len(round_ones) / 7)]
-            break
-    axis.set_major_locator(FixedLocator([0.0] * zero + ticks.tolist()))
-    axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter(FuncFormatter(_tick))
-
-
-def plain_ticks(axis: Axis, most: int = 5) -> None:
-    """Mark a linear axis with whole values, never with an offset."""
-    axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10]))
-    axis.set_major_formatter(FuncFormatter(_tick))
-
-
-def _tick(value: float, _: object = None) -> str:
-    for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if abs(value) >= size:
-            return f"{value / size:.6g}{suffix}"
-    return f"{round(value, 14):z.6g}"
 
 
 def as_svg(figure: Figure) -> str:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
+from naslib_core.analysis.effect_sizes import improvements
 from naslib_core.analysis.fronts import Fronts
 from naslib_core.analysis.power import seeds_needed
 from naslib_core.analysis.scores import BenchmarkScores
@@ -20,34 +21,43 @@ from naslib_core.report.wording import (
     Digits,
     amount,
     digits,
-    duration,
     listed,
+    measure_name,
     metric_line,
     metric_name,
     p_value,
-    spaced,
 )
 from naslib_core.store.shard import PHASES
 
 _BENCHMARKS_ACROSS = 4
+_MARKS = {"better": "△", "worse": "▽", "equivalent": "≈"}
 
 
 @dataclass(frozen=True)
 class Cell:
-    """Text with a tone: ``best``, ``better``, ``worse``, or a shade from ``s0`` to ``s4``."""
+    """Text with a tone: ``best``, ``better``, ``worse``, or a shade from ``s0`` to ``s4``.
+
+    A ``mark`` follows the text, and stands for a verdict.
+    """
 
     text: str
     tone: str = ""
+    mark: str = ""
 
 
 @dataclass(frozen=True)
 class ReportTable:
-    """A table. Its first ``labels`` columns hold words, and the rest figures."""
+    """A table. Its first ``labels`` columns hold words, and the rest figures.
+
+    ``units`` is a second line of the header, and ``footer`` has the rows below a rule.
+    """
 
     caption: str
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     labels: int = 1
+    units: Sequence[str] = ()
+    footer: Sequence[Sequence[Cell]] = ()
 
 
 def table(caption: str, rows: Sequence[dict[str, Cell | str]], labels: int = 1) -> ReportTable:
@@ -105,29 +115,46 @@ def scores(analysis: Analysis, bench: BenchmarkScores) -> ReportTable:
 
 def side_by_side(analysis: Analysis) -> list[ReportTable]:
     """Return the table of a paper, methods by benchmarks, in as many parts as fit a page."""
-    tables = []
+    compared, tables = analysis.comparisons, []
+    marks = {
+        (row.benchmark, row.method): _MARKS.get(row.verdict, "")
+        for row in _records(compared[compared["rival"] == analysis.reference])
+    }
     for start in range(0, len(analysis.benchmarks), _BENCHMARKS_ACROSS):
         benchmarks = analysis.benchmarks[start : start + _BENCHMARKS_ACROSS]
         columns, seen = [], []
         for bench in benchmarks:
             write, rows = digits(bench), _ranked(analysis.summary, bench)
-            columns.append({row.method: _mean(row, write, rows[0].rank) for row in rows})
+            cells = {row.method: _mean(row, write, rows[0].rank) for row in rows}
+            columns.append(
+                {m: replace(c, mark=marks.get((bench.name, m), "")) for m, c in cells.items()}
+            )
             seen += rows
-        metrics = [f"{metric_name(c)} {'↑' if c.maximize else '↓'}" for c in benchmarks]
-        if len(set(metrics)) > 1:
-            metrics = [f"{m} on {c.name}" for m, c in zip(metrics, benchmarks, strict=True)]
-        runs = sorted({row.runs for row in seen})
-        seeds = str(runs[0]) if len(runs) == 1 else f"{runs[0]} to {runs[-1]}"
-        caption = (
-            f"Mean ± standard deviation of {listed(dict.fromkeys(metrics))} over {seeds} "
-            f"seed{'s' * (seeds != '1')}, with a budget of {analysis.protocol.budget}. "
-            f"The best mean is bold.{_dagger(seen)}"
-        )
         body = [
             [Cell(method), *(column.get(method, Cell(NONE)) for column in columns)]
             for method in analysis.order
         ]
-        tables.append(ReportTable(caption, ["method", *(c.name for c in benchmarks)], body))
+        used = {cell.mark for row in body for cell in row}
+        keys = [f"{mark} {verdict}" for verdict, mark in _MARKS.items() if mark in used]
+        runs = sorted({row.runs for row in seen})
+        seeds = str(runs[0]) if len(runs) == 1 else f"{runs[0]} to {runs[-1]}"
+        caption = (
+            f"Mean ± standard deviation over {seeds} seed{'s' * (seeds != '1')}, with a budget "
+            f"of {analysis.protocol.budget}. The best mean is bold."
+            + f" Against {analysis.reference}, in corrected tests at 5%: {', '.join(keys)}."
+            * bool(keys)
+            + _dagger(seen)
+        )
+        optimum = [Cell("optimum"), *(Cell(digits(bench)(bench.best)) for bench in benchmarks)]
+        tables.append(
+            ReportTable(
+                caption,
+                ["method", *(bench.name for bench in benchmarks)],
+                body,
+                units=["", *(f"{metric_name(b)} {'↑' if b.maximize else '↓'}" for b in benchmarks)],
+                footer=[optimum] * any(math.isfinite(bench.best) for bench in benchmarks),
+            )
+        )
     return tables
 
 
@@ -170,12 +197,50 @@ def effects(analysis: Analysis) -> ReportTable:
     """Return the effect of each setting that two of the study's methods isolate."""
     writers = {bench.name: digits(bench) for bench in analysis.benchmarks}
     rows = [
-        {"benchmark": row.benchmark, "method": row.before, "change": row.change}
+        {"benchmark": row.benchmark, "method": NONE, "change": row.change, "in": NONE}
         | _paired(row, writers[row.benchmark])
         for row in _records(analysis.effects)
     ]
-    caption = "The effect of changing one setting, paired by seed and corrected over these rows."
-    return table(caption, rows, labels=3)
+    metrics = dict.fromkeys(metric_name(contrast.before[0]) for contrast in analysis.contrasts)
+    labels = dict.fromkeys(contrast.before[1] for contrast in analysis.contrasts)
+    for row, (_, (bench, label), _) in zip(rows, analysis.contrasts, strict=True):
+        row["method"] = label if len(labels) > 1 else NONE
+        row["in"] = metric_name(bench) if len(metrics) > 1 else NONE
+    of = f" of {listed(labels)}" * (len(labels) == 1)
+    on = f" on {listed(metrics)}" * (len(metrics) == 1)
+    caption = (
+        f"The effect{on} of changing one setting{of}, with a budget of {analysis.protocol.budget}. "
+        "Runs are paired by seed, and the tests are corrected over these rows."
+    )
+    return table(caption, rows, labels=2 + (len(labels) > 1) + (len(metrics) > 1))
+
+
+def effect_sizes(analysis: Analysis) -> ReportTable:
+    """Return how far apart the ranked methods are, over all of the ranking's benchmarks."""
+    ranking, reference, regrets = analysis.ranking, analysis.reference, analysis.regrets
+    if ranking is None:
+        return table("", [])
+    rivals = [method for method in ranking.ranks if method != reference]
+    found = improvements(regrets.benchmarks, [(method, reference or "") for method in rivals])
+    chances = {row.method: row for row in _records(found)}
+    write, rows = Digits(2), []
+    for row in _records(regrets.means()):
+        cells: dict[str, Cell | str] = {
+            "method": row.method,
+            "average rank": write(ranking.ranks[row.method]),
+            "normalised regret": write(row.normalised_regret),
+            "its interval": write.interval(row.low, row.high),
+        }
+        if chance := chances.get(row.method):
+            cells[f"chance to beat {reference}"] = write(chance.probability)
+            cells["the chance's interval"] = write.interval(chance.low, chance.high)
+        rows.append(cells)
+    caption = (
+        f"Means over {len(ranking.benchmarks)} benchmarks, with 95% intervals over seeds. "
+        "Normalised regret is 0 at the optimum, or at the best run where that is unknown, and 1 at "
+        "the mean of the worst searching method."
+    )
+    return table(caption, rows)
 
 
 def places(analysis: Analysis) -> ReportTable:
@@ -228,7 +293,7 @@ def costs(analysis: Analysis, bench: BenchmarkScores) -> ReportTable:
         cells |= {f"{phase} train seconds": amount(p.train_seconds) for phase, p in parts.items()}
         if analysis.protocol.workers > 1:
             cells["elapsed seconds"] = amount(row.elapsed_seconds)
-        cells["own time"] = duration(row.overhead_seconds)
+        cells["own seconds"] = amount(row.overhead_seconds)
         cells |= {"trials": amount(row.trials), "distinct architectures": amount(row.distinct)}
         rows.append(cells)
     return table(f"{bench.name}: the mean cost of one run.", rows)
@@ -257,10 +322,11 @@ def power(analysis: Analysis) -> ReportTable:
 
 def volumes(analysis: Analysis, found: Fronts) -> ReportTable:
     """Return the hypervolumes on one benchmark."""
-    bench, rival = found.volumes, analysis.random_search
-    write, rows = digits(bench), _ranked(analysis.volume_summary, bench)
-    versus = {r.method: r for r in _versus(analysis.volume_comparisons, bench, rival or "")}
-    names = [bench.record.metric.name, *map(spaced, analysis.protocol.objectives)]
+    bench, rival, by_volume = found.volumes, analysis.reference, analysis.by_volume
+    write, rows = digits(bench), _ranked(by_volume.summary, bench)
+    versus = {r.method: r for r in _versus(by_volume.comparisons, bench, rival or "")}
+    record = analysis.manifest.benchmark(bench.name)
+    names = [record.metric.name, *(measure_name(n, record) for n in analysis.protocol.objectives)]
     point = listed(f"{n} {value:.6g}" for n, value in zip(names, found.reference, strict=True))
     whose = "the benchmark's" if found.fixed else "this study's worst, so not comparable elsewhere"
     caption = (

@@ -34,7 +34,7 @@ def as_text(analysis: Analysis) -> str:
     for bench in analysis.benchmarks:
         lines += ["", *_wrapped(f"{bench.name}: {metric_line(bench)}")]
         if bench.record.final_fidelity > 1:
-            lines += _wrapped(f"searched on {schedule(bench)}")
+            lines += _wrapped(f"trainings up to {schedule(bench)}")
         lines += _table(analysis, bench)
     lines.append("")
     for finding in findings(analysis):
@@ -52,8 +52,11 @@ def _wrapped(text: str, indent: str = "") -> list[str]:
 
 def _table(analysis: Analysis, bench: BenchmarkScores) -> list[str]:
     rows = analysis.summary[analysis.summary["benchmark"] == bench.name]
-    rows = rows.sort_values("rank", kind="stable")
-    write, baseline = digits(bench), analysis.random_search
+    # With objectives, the order and the verdicts are by hypervolume.
+    deciding = analysis.by_volume if analysis.fronts else analysis
+    judged = next(own for own in deciding.benchmarks if own.name == bench.name)
+    rows = rows.sort_values("method", key=lambda labels: labels.map(judged.ranks), kind="stable")
+    write, baseline = digits(bench), analysis.reference
     columns = {
         "method": list(rows["method"]),
         "mean": ["all failed" if math.isnan(mean) else write(mean) for mean in rows["mean"]],
@@ -67,16 +70,17 @@ def _table(analysis: Analysis, bench: BenchmarkScores) -> list[str]:
     for name in ("failed", "collapsed"):
         if rows[name].any():
             columns[name] = list(map(str, rows[name]))
-    for found in analysis.fronts:
-        if found.volumes.name == bench.name:
-            means = (found.volumes.filled(method).mean() for method in rows["method"])
-            columns["hypervolume"] = list(map(digits(found.volumes), means))
+    if analysis.fronts:
+        means = (judged.filled(method).mean() for method in rows["method"])
+        columns["hypervolume"] = list(map(digits(judged), means))
     if baseline in bench.entries and len(rows) > 1:
-        compared = analysis.comparisons
+        compared = deciding.comparisons
         compared = compared[(compared["benchmark"] == bench.name) & (compared["seeds"] > 0)]
         verdicts = compared[compared["rival"] == baseline].set_index("method")["verdict"]
         columns[f"vs {baseline}"] = [verdicts.get(method, NONE) for method in rows["method"]]
     lines = _aligned([[name, *cells] for name, cells in columns.items()])
+    if analysis.fronts and len(rows) > 1:
+        lines.append("  The order and the verdicts are by hypervolume.")
     if (rows["failed"] > 0).any() and math.isfinite(bench.worst):
         lines.append(f"  A failed run counts as the worst score here, {write(bench.worst)}.")
     return lines

@@ -10,6 +10,7 @@ import numpy as np
 
 from naslib_core.analysis.scores import BenchmarkScores
 from naslib_core.analysis.statistics import ALPHA, standard_deviation
+from naslib_core.store.manifest import BenchmarkRecord
 
 NONE = "-"
 SPLITS = {"test": "test", "valid": "validation", "value": "observed validation"}
@@ -17,6 +18,8 @@ TEST_NAMES = {
     "sign-flip": "paired sign-flip tests of the mean with step-down max-T correction",
     "sign": "paired sign tests with Holm's correction",
 }
+
+_UNITS = {"latency": "s", "energy": "J", "memory": "bytes"}
 
 
 @dataclass(frozen=True)
@@ -44,10 +47,15 @@ class Digits:
             return NONE if math.isnan(low) else "unbounded"
         texts = [self(bound, signed=True) for bound in (low, high)]
         kept = (
-            f"{b:+.1g}" if b and not float(t) else t
+            _one_digit(b) if b and not float(t) else t
             for b, t in zip((low, high), texts, strict=True)
         )
         return f"[{', '.join(kept)}]"
+
+
+def _one_digit(value: float) -> str:
+    place = -math.floor(math.log10(abs(value)))
+    return f"{value:+.{place}f}" if place <= 8 else f"{value:+.0e}"
 
 
 def digits(bench: BenchmarkScores) -> Digits:
@@ -107,6 +115,12 @@ def spaced(name: str) -> str:
     return name.replace("_", " ")
 
 
+def measure_name(name: str, record: BenchmarkRecord) -> str:
+    """Write ``latency (s)``. The unit is known only on a registered benchmark."""
+    unit = _UNITS.get(name.partition("/")[0]) if "name" in (record.origin or {}) else None
+    return f"{spaced(name)} ({unit})" if unit else spaced(name)
+
+
 def metric_name(bench: BenchmarkScores, *, regret: bool = False) -> str:
     """Write ``test accuracy (%)``."""
     metric = bench.record.metric
@@ -124,7 +138,7 @@ def metric_line(bench: BenchmarkScores) -> str:
 
 
 def schedule(bench: BenchmarkScores) -> str:
-    """Name the schedule that the search used, and that of the scores if it differs."""
+    """Name the longest schedule that a search could use, and that of the scores if it differs."""
     record = bench.record
     top, final = record.fidelities[-1], record.final_fidelity
     if final == 1:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import abc
 import numbers
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -19,21 +20,39 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class StoredStudy:
-    """A study as it stood when it was opened. All analysis starts here.
+class StudyReader(abc.ABC):
+    """A study's runs as frames. All analysis starts here.
 
     Rows come by benchmark, then method, in the order of the manifest, then by seed.
     """
 
-    def __init__(self, store: StudyStore) -> None:
-        manifest = store.read_manifest()
-        if manifest is None:
-            raise InputError(
-                f"there is no study in {store.path}; give the folder that holds study.json"
-            )
-        self.store = store
-        self.manifest: Manifest = manifest
-        self.shards = store.shards()
+    manifest: Manifest
+    studies: int = 1
+    """How many stored studies the runs come from."""
+    left_out: tuple[tuple[str, str], ...] = ()
+    """Each method and benchmark whose runs those have, and this has not."""
+    ablations: tuple[StudyReader, ...] = ()
+    """Other studies, attached as evidence."""
+
+    @abc.abstractmethod
+    def shard_contents(self, experiment: Experiment) -> Iterator[bytes]:
+        """Yield the bytes of an experiment's shards."""
+
+    def stored_as(self, experiment: Experiment) -> Experiment:
+        """Return an experiment under the names that it ran with."""
+        return experiment
+
+    @cached_property
+    def stored_names(self) -> dict[str, str]:
+        """The name that each benchmark ran with."""
+        names = {record.name: record.name for record in self.manifest.benchmarks}
+        return names | {e.benchmark: self.stored_as(e).benchmark for e in self.manifest.experiments}
+
+    @cached_property
+    def stored_labels(self) -> dict[str, str]:
+        """The label that each method ran with."""
+        labels = {record.label: record.label for record in self.manifest.methods}
+        return labels | {e.method: self.stored_as(e).method for e in self.manifest.experiments}
 
     def experiments(
         self, method: str | None = None, benchmark: str | None = None
@@ -58,14 +77,13 @@ class StoredStudy:
         """Return columns of an experiment's runs as an Arrow table, ``seed`` first."""
         columns = ["seed", *(column for column in columns if column != "seed")]
         tables = []
-        for name in self.shards.get(experiment.key, ()):
-            content = self.store.read_shard(name)
+        for content in self.shard_contents(experiment):
             if seed is None or seed in shard.decode(content, ["seed"])["seed"].to_pylist():
                 tables.append(shard.decode(content, columns))
         if not tables:
             return _no_runs(columns)
         table = pa.concat_tables(tables)
-        # A run is there twice only if shards were copied in from a twin of the study.
+        # A run is there twice if studies were merged, or shards were copied in from a twin.
         seeds, firsts = np.unique(table["seed"].to_numpy(), return_index=True)
         return table.take(firsts if seed is None else firsts[seeds == seed])
 
@@ -74,6 +92,11 @@ class StoredStudy:
         columns = [*shard.SCALARS, *shard.LEDGER]
         frame = _frame([_labelled(p, self.read(p, columns)) for p in self.experiments()])
         records = {record.name: record for record in self.manifest.benchmarks}
+        for name, own in frame[["valid", "test", "status"]].groupby(frame["benchmark"]):
+            best_test = records[str(name)].best_test
+            rows = own.index[shard.unscored(own, best_test) & (own["status"] == "ok")]
+            cause = f"its last incumbent has no {shard.scored_split(own, best_test)} score"
+            frame.loc[rows, ["status", "error"]] = ["failed", cause]
         for position, split in enumerate(("valid", "test"), frame.columns.tolist().index("test")):
             best = {name: getattr(record, f"best_{split}") for name, record in records.items()}
             signs = {name: 1 if r.metric.maximize else -1 for name, r in records.items()}
@@ -83,8 +106,19 @@ class StoredStudy:
         return frame
 
     def runs(self) -> pd.DataFrame:
-        """Return a row a run, with its regrets and its ledger by phase."""
+        """Return a row a run, with its regrets and its ledger by phase.
+
+        A run whose answer has no score is ``failed`` here, although it ended without an error.
+        """
         return self._runs.copy()
+
+    def fidelity_counts(self, experiment: Experiment) -> tuple[int, dict[int, int]]:
+        """Return an experiment's number of runs, and of trials at each fidelity in all of them."""
+        table = self.read(experiment, ["trials.list.element.fidelity"])
+        counts = (
+            table["trials"].combine_chunks().flatten().field("fidelity").drop_null().value_counts()
+        )
+        return len(table), {row["values"]: row["counts"] for row in counts.to_pylist()}
 
     def missing(self) -> int:
         """Return how many of the runs that were asked for are not stored."""
@@ -98,10 +132,26 @@ class StoredStudy:
         benchmark: str | None = None,
         seed: int | None = None,
     ) -> pd.DataFrame:
-        """Return ``trials``, ``incumbents``, ``front`` or ``weights``; see ``shard.NESTED``."""
+        """Return ``trials``, ``incumbents``, ``front``, ``weights`` or ``log``; see ``shard``."""
         if not (seed is None or isinstance(seed, numbers.Integral)):
             raise InputError(f"seed={quoted(seed)} must be one whole number, or None for all seeds")
         return _frame(list(self._unnested(part, self.experiments(method, benchmark), seed)))
+
+    def logs(self, method: str | None, benchmark: str | None, seed: int | None) -> pd.DataFrame:
+        """Return a row for each trial or step that logged values, and a column for each name."""
+        rows = self.nested("log", method, benchmark, seed)
+        keys = ["benchmark", "method", "seed", "trial"]
+        places = rows.groupby(keys, sort=False).ngroup()
+        columns: list[Any] = []
+        for name, own in rows.set_index(places).groupby("name", sort=False):
+            values = own["number" if own["text"].isna().all() else "text"]
+            if values.isna().any() and own["text"].notna().any():
+                values = values.astype(object).where(values.notna(), own["number"])
+            column = str(name)
+            while column in keys or (column != name and (rows["name"] == column).any()):
+                column = f"log.{column}"
+            columns.append(values[~values.index.duplicated(keep="last")].rename(column))
+        return rows[keys].drop_duplicates(ignore_index=True).join(columns)
 
     def _unnested(
         self, part: str, experiments: list[Experiment], seed: int | None
@@ -112,6 +162,24 @@ class StoredStudy:
         if not experiments:
             nobody = Experiment(method="", benchmark="", key="", seed_ranges=())
             yield _labelled(nobody, unnest(_no_runs(["seed", part]), part))
+
+
+class StoredStudy(StudyReader):
+    """One study's folder, or its store in memory, as it stood when it was opened."""
+
+    def __init__(self, store: StudyStore) -> None:
+        manifest = store.read_manifest()
+        if manifest is None:
+            raise InputError(
+                f"there is no study in {store.path}; give the folder that holds study.json"
+            )
+        self.store = store
+        self.manifest = manifest
+        self.shards = store.shards()
+
+    def shard_contents(self, experiment: Experiment) -> Iterator[bytes]:
+        """Yield the bytes of an experiment's shards."""
+        return map(self.store.read_shard, self.shards.get(experiment.key, ()))
 
 
 def unnest(table: Any, part: str) -> Any:

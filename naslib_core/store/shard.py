@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 PHASES = ("tuning", "search", "validation", "final")
 COSTS = ("evaluations", "train_seconds", "elapsed_seconds", "overhead_seconds")
@@ -182,7 +183,7 @@ class RunRecord:
 
     @property
     def status(self) -> str:
-        """``ok`` or ``failed``."""
+        """``failed`` if the run ended in an error, else ``ok``. See also ``unscored``."""
         return "ok" if self.error is None else "failed"
 
 
@@ -223,6 +224,17 @@ def _written(table: Any) -> bytes:
         store_schema=False,
     )
     return bytes(sink.getvalue())
+
+
+def scored_split(runs: Any, best_test: float) -> str:
+    """Return the column that scores one benchmark's runs: test if it has any, else valid."""
+    return "test" if math.isfinite(best_test) or np.isfinite(runs["test"]).any() else "valid"
+
+
+def unscored(runs: Any, best_test: float) -> NDArray[np.bool_]:
+    """Return which of one benchmark's runs count as failed, whatever their stored ``status``."""
+    scored: NDArray[np.bool_] = np.isfinite(np.asarray(runs[scored_split(runs, best_test)]))
+    return ~scored
 
 
 def without(content: bytes, seeds: Collection[int]) -> bytes:

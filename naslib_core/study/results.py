@@ -1,266 +1,178 @@
-"""A study's results, as frames and as a report."""
+"""A study's results: combining them, drawing them and reporting them."""
 
 from __future__ import annotations
 
-import math
+import functools
 import os
 import tempfile
 import warnings
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-import numpy as np
-
-from naslib_core.benchmark.problem import AXES
 from naslib_core.errors import InputError, quoted
-from naslib_core.store.frames import StoredStudy
+from naslib_core.store.frames import StoredStudy, StudyReader
+from naslib_core.store.selection import merged
 from naslib_core.store.study_store import StudyStore
-from naslib_core.study.hypotheses import Margin, Test, choose, finite, hypotheses
+from naslib_core.study import arguments, combining, plotting
+from naslib_core.study.hypotheses import Margin, Test
+from naslib_core.study.result_frames import Axis, ResultFrames, Variant
 
 if TYPE_CHECKING:
-    import pandas as pd
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
-    from naslib_core.analysis.scores import BenchmarkScores
-    from naslib_core.analysis.study_analysis import Analysis
+    from naslib_core.study.ablate import Ablation
+    from naslib_core.study.tune import Tuning
 
-Axis = Literal["evaluations", "train_seconds", "elapsed_seconds"]
-Variant = Literal["identification", "automl"]
-
-_MOST_COSTS = 10_000
+Folder = str | os.PathLike[str]
+Names = str | Iterable[str]
 
 
-class Results:
+class Results(ResultFrames):
     """What ``compare`` and ``load`` return."""
-
-    def __init__(self, study: StoredStudy) -> None:
-        self._study = study
-
-    @cached_property
-    def _analysis(self) -> Analysis:
-        from naslib_core.analysis.study_analysis import Analysis
-
-        return Analysis(self._study)
-
-    def _asking(
-        self, focus: str | None, margin: Margin = None, test: str = "sign-flip"
-    ) -> Analysis:
-        from naslib_core.analysis.study_analysis import Analysis
-
-        if focus is not None:
-            choose("focus", focus, self._analysis.methods)
-        metrics = {record.name: record.metric for record in self._study.manifest.benchmarks}
-        asked = hypotheses(metrics, focus=focus, margin=margin, test=test)
-        same = asked == self._analysis.hypotheses
-        return self._analysis if same else Analysis(self._study, asked)
 
     @property
     def path(self) -> Path | None:
-        """The study's folder, or ``None`` if it is kept in memory."""
-        return self._study.store.path
+        """The study's folder, or ``None`` if it is in memory, or was made from others."""
+        return self._study.store.path if isinstance(self._study, StoredStudy) else None
 
-    def final(self) -> pd.DataFrame:
-        """Return a row a run: its incumbent, that architecture's scores, and its costs."""
-        return self._study.runs()
+    def select(self, methods: Names | None = None, benchmarks: Names | None = None) -> Results:
+        """Return the results of some methods on some benchmarks, in the order given.
 
-    def trials(
-        self, method: str | None = None, benchmark: str | None = None, seed: int | None = None
-    ) -> pd.DataFrame:
-        """Return a row a trial, with cumulative costs. Only what is asked for is read."""
-        return self._study.nested("trials", method, benchmark, seed)
-
-    def incumbents(
-        self, method: str | None = None, benchmark: str | None = None, seed: int | None = None
-    ) -> pd.DataFrame:
-        """Return a row for each change of a run's incumbent, or of its best trained model."""
-        return self._study.nested("incumbents", method, benchmark, seed)
-
-    def weights(
-        self, method: str | None = None, benchmark: str | None = None, seed: int | None = None
-    ) -> pd.DataFrame:
-        """Return the architecture weights that methods reported, a row a step and choice."""
-        return self._study.nested("weights", method, benchmark, seed)
-
-    def front(
-        self, method: str | None = None, benchmark: str | None = None, seed: int | None = None
-    ) -> pd.DataFrame:
-        """Return a row for each member of each run's Pareto front; none without ``objectives``."""
-        from naslib_core.analysis.fronts import front_frame
-
-        return front_frame(self._study, method, benchmark, seed)
-
-    def hypervolume(self) -> pd.DataFrame:
-        """Return a row a run: the volume between its front and the benchmark's reference point."""
-        if not self._study.manifest.protocol.objectives:
-            raise InputError(
-                "the study has no objectives, so no fronts; run one with objectives=('parameters',)"
-            )
-        return self._analysis.hypervolumes.copy()
-
-    def summary(self) -> pd.DataFrame:
-        """Return a row for each method on each benchmark: its final scores and mean costs.
-
-        Scores are of the ``split`` named: test where the benchmark has it, else valid. A failed
-        run counts as the worst score of any run on its benchmark.
-        """
-        return self._analysis.summary.copy()
-
-    def comparisons(
-        self, *, focus: str | None = None, margin: Margin = None, test: Test = "sign-flip"
-    ) -> pd.DataFrame:
-        """Return each method against each rival on each benchmark, paired by seed.
-
-        All rows are one family of tests: the chance of any false finding among them is 5%.
+        The stored study stays as it is, and a report of the selection says what it leaves out.
 
         Args:
-            focus: Compare only this method with each rival. Fewer tests find more.
-            margin: The difference, in the metric's unit, below which two methods are
-                ``equivalent``. Give one number, or a dict by benchmark.
-            test: ``"sign-flip"`` tests the mean difference, and ``"sign"`` counts seeds won.
+            methods: The labels to keep. The default is all.
+            benchmarks: The names to keep. The default is all.
+        """
+        return Results(combining.select(self._study, methods, benchmarks))
 
-        Returns:
-            The ``difference`` of method minus rival with its own interval from ``low`` to ``high``,
-            and the ``verdict``. That is ``better`` or ``worse`` exactly when the corrected
-            interval, from ``verdict_low`` to ``verdict_high``, excludes zero.
+    def drop(self, methods: Names = (), benchmarks: Names = ()) -> Results:
+        """Return the results without these methods and benchmarks; see ``select``."""
+        return Results(combining.drop(self._study, methods, benchmarks))
+
+    def rename(self, names: Mapping[str, str]) -> Results:
+        """Return the results with methods or benchmarks under other names.
 
         Example:
-            ``results.comparisons(focus="tpe", margin={"nasbench201/cifar10": 0.1})``
+            ``results.rename({"climb": "Ours", "nasbench201/cifar10": "CIFAR-10"})``
         """
-        compared = self._asking(focus, margin, test).comparisons
-        rows = compared if focus is None else compared[compared["method"] == focus]
-        return rows.reset_index(drop=True).copy()
+        return Results(combining.rename(self._study, names))
 
-    def ranks(self) -> pd.DataFrame:
-        """Return average ranks over benchmarks, best first; none unless two share two methods."""
-        return self._analysis.ranks.copy()
+    def merge(self, *others: Results | Folder) -> Results:
+        """Return these results together with those of other studies, or of their folders.
 
-    def costs(self) -> pd.DataFrame:
-        """Return a run's mean costs, a row for each benchmark, method and phase."""
-        return self._analysis.costs.copy()
+        A run that several have, such as a baseline's, counts once.
 
-    def curves(
+        Raises:
+            InputError: If the protocols differ, or one name stands for two methods or benchmarks.
+        """
+        return Results(functools.reduce(merged, map(_study_of, others), self._study))
+
+    def attach(
         self,
-        method: str | None = None,
-        benchmark: str | None = None,
         *,
-        axis: Axis | None = None,
-        variant: Variant = "identification",
-        at: Iterable[float] | None = None,
-    ) -> pd.DataFrame:
-        """Return the incumbent's mean score against cost, with a pointwise 95% band.
+        ablation: Ablation | Results | Folder | Iterable[Ablation | Results | Folder] = (),
+        tuning: Tuning | Folder | Iterable[Tuning | Folder] = (),
+    ) -> Results:
+        """Return the results with evidence that the report shows and the checklist counts.
 
         Args:
-            method: One label. The default is all.
-            benchmark: One name. The default is all that record the cost.
-            axis: The cost. The default is the one that the budget limits.
-            variant: ``"identification"`` scores the incumbent architecture by the final
-                pipeline, for free. ``"automl"`` scores the very model that the search trained,
-                and where that has no score, charges a final training first.
-            at: The costs to read the curves at. The default is up to 80 on a log scale.
+            ablation: What ``ablate`` returned or its folder, or several.
+            tuning: What ``tune`` returned, its folder or its file, or several.
+
+        Raises:
+            InputError: If one concerns none of these methods, with their code and settings.
         """
-        import pandas as pd
+        ablations = arguments.listed("ablation", ablation, arguments.MOST_METHODS)
+        tunings = arguments.listed("tuning", tuning, arguments.MOST_METHODS)
+        studies = [_study_of(getattr(each, "results", each)) for each in ablations]
+        return Results(combining.attach(self._study, studies, tunings))
 
-        from naslib_core.analysis.curves import VARIANTS, curve_columns, curves
+    def plot(
+        self,
+        kind: Literal["curves", "front", "ranks", "profile"] = "curves",
+        *,
+        benchmark: str | None = None,
+        ax: Axes | None = None,
+        focus: str | None = None,
+        axis: Axis | None = None,
+        variant: Variant = "identification",
+        objective: str | None = None,
+        legend: bool = True,
+    ) -> Axes:
+        """Draw one plot, with matplotlib's settings as you have them, and return its axes.
 
-        choose("variant", variant, VARIANTS)
-        self._study.experiments(method, benchmark)
-        cost, benchmarks = self._along(axis, benchmark)
-        costs = None if at is None else _costs(at)
-        frames = [curves(self._analysis.trajectories(c, cost, variant), costs) for c in benchmarks]
-        if not frames:
-            return pd.DataFrame(columns=curve_columns(cost))
-        frame = pd.concat(frames)
-        return (frame[frame["method"] == method] if method else frame).reset_index(drop=True)
+        Args:
+            kind: A benchmark's anytime ``"curves"`` or Pareto ``"front"``; or, across benchmarks,
+                average ``"ranks"`` or the performance ``"profile"``.
+            benchmark: Whose curves or front. It is needed if there are several.
+            ax: Where to draw. The default is a new figure of ``pyplot``.
+            focus: A method to stress.
+            axis: The cost of curves; see ``curves``.
+            variant: The variant of curves; see ``curves``.
+            objective: The objective of a front. The default is the first.
+            legend: Add a legend. Without, the lines still have their labels.
 
-    def cost_to_target(
+        Example:
+            ``results.plot(benchmark="nasbench201/cifar10", ax=ax, focus="tpe")``
+        """
+        view = plotting.View(kind, axis, variant, objective)
+        return plotting.plot(self._asking(focus), view, benchmark, ax, legend=legend)
+
+    def figure(
+        self,
+        kind: Literal["curves", "front"] = "curves",
+        *,
+        focus: str | None = None,
+        columns: int | None = None,
+        size: tuple[float, float] | None = None,
+        axis: Axis | None = None,
+        variant: Variant = "identification",
+        objective: str | None = None,
+    ) -> Figure:
+        """Return a figure with a panel for each benchmark, and one legend.
+
+        Use ``select`` to choose the panels and ``rename`` to title them. The arguments not named
+        here are those of ``plot``.
+
+        Args:
+            columns: How many panels stand side by side. The default is up to four.
+            size: The width and height in inches. The default is as wide as ``figure.figsize``.
+
+        Example:
+            ``results.figure(focus="tpe", size=(6.75, 2.2)).savefig("curves.pdf")``
+        """
+        view = plotting.View(kind, axis, variant, objective)
+        return plotting.figure(self._asking(focus), view, columns, size)
+
+    def report(
         self,
         *,
-        score: float | None = None,
-        regret: float | None = None,
-        benchmark: str | None = None,
-        axis: Axis | None = None,
-    ) -> pd.DataFrame:
-        """Return a row a run: the cost at which its incumbent first met a score, or a regret.
+        out: Folder | None = None,
+        focus: str | None = None,
+        margin: Margin = None,
+        test: Test = "sign-flip",
+    ) -> Path:
+        """Write ``report.html`` and ``paper/`` into a folder, and return the former's path.
 
-        The cost is infinite for a run that never did, or that failed.
-        """
-        import pandas as pd
-
-        from naslib_core.analysis.speed import cost_to_target
-
-        if (score is None) == (regret is None):
-            raise InputError("a target is either score= or regret=; give exactly one")
-        given = finite("regret", regret) if score is None else finite("score", score)
-        self._study.experiments(benchmark=benchmark)
-        cost, benchmarks = self._along(axis, benchmark)
-        rows = []
-        for bench in benchmarks:
-            target = bench.best - bench.sign * given if score is None else given
-            if math.isnan(target):
-                raise InputError(f"the optimum of {bench.name} is unknown; give score=")
-            if not bench.record.scores_every_incumbent:
-                raise InputError(
-                    f"{bench.name} scores only a run's last incumbent, so when a target was "
-                    "first met is unknown; choose another with benchmark="
-                )
-            paths = self._analysis.trajectories(bench, cost, "identification")
-            for method, entry in bench.entries.items():
-                spent = zip(entry.seeds, cost_to_target(paths, method, target), strict=True)
-                rows += [(bench.name, method, s, target, c < math.inf, c) for s, c in spent]
-        names = ["benchmark", "method", "seed", "target", "reached", cost]
-        return pd.DataFrame(rows, columns=names)
-
-    def speedups(self, *, over: str | None = None, axis: Axis | None = None) -> pd.DataFrame:
-        """Return how many times less each method spends than a rival, by default random search.
-
-        The costs are those at which the two mean curves first reach the worse of their final
-        scores.
-        """
-        rival = self._analysis.random_search if over is None else over
-        if rival is None:
-            raise InputError("the study has no random-search; name a rival with over=")
-        self._study.experiments(rival)
-        return self._analysis.speedups(self._along(axis, None)[0], rival)
-
-    def seeds_needed(
-        self, difference: float, *, focus: str | None = None, test: Test = "sign-flip"
-    ) -> pd.DataFrame:
-        """Return, for each pair, the seeds that find a true ``difference`` four times in five.
-
-        The difference is in the metric's unit, and the spread is the one that this study saw.
-        ``focus`` and ``test`` are those of ``comparisons``.
-        """
-        from naslib_core.analysis.power import seeds_needed
-
-        if not finite("difference", difference) > 0:
-            raise InputError(f"difference={quoted(difference)} must be above 0")
-        compared = self.comparisons(focus=focus, test=test)
-        frame = compared[["benchmark", "method", "rival", "seeds", "deviation"]]
-        tests = int((compared["seeds"] > 0).sum()) // (1 if focus else 2)
-        needed = {
-            deviation: seeds_needed(difference, deviation, tests=tests, test=test)
-            for deviation in frame["deviation"].unique()
-        }
-        return frame.assign(needed=frame["deviation"].map(needed))
-
-    def checklist(self) -> pd.DataFrame:
-        """Return the fourteen practices, each ``met``, ``not met`` or for the ``author``."""
-        import pandas as pd
-
-        from naslib_core.report.checklist import checklist
-
-        return pd.DataFrame(checklist(self._analysis))
-
-    def report(self) -> Path:
-        """Write ``report.html`` and ``paper/`` into the study's folder; return the former's path.
-
-        A study in memory gets a new temporary folder.
+        Args:
+            out: The folder. The default is ``path``, or a new temporary one if that is ``None``.
+            focus: The method that the tests and tables compare with, and the figures stress.
+            margin: See ``comparisons``.
+            test: See ``comparisons``.
         """
         from naslib_core.report.document import write_report
 
-        folder = self.path or Path(tempfile.mkdtemp(prefix="naslib-report-"))
-        return write_report(self._analysis, folder)
+        analysis = self._asking(focus, margin, test)
+        if out is None:
+            return write_report(
+                analysis, self.path or Path(tempfile.mkdtemp(prefix="naslib-report-"))
+            )
+        if not (isinstance(out, str | os.PathLike) and str(out).strip()):
+            raise InputError(f"out={quoted(out)} must name a folder")
+        return write_report(analysis, Path(out).expanduser().absolute())
 
     def __str__(self) -> str:
         from naslib_core.report.terminal import as_text
@@ -275,32 +187,26 @@ class Results:
 
         return notebook_html(self._analysis)
 
-    def _along(self, axis: str | None, benchmark: str | None) -> tuple[str, list[BenchmarkScores]]:
-        """Return the cost asked for, and the benchmarks asked for that record it."""
-        axis = self._study.manifest.protocol.budget.axis if axis is None else axis
-        choose("axis", axis, AXES)
-        asked = [c for c in self._analysis.benchmarks if benchmark in (None, c.name)]
-        able = [bench for bench in asked if axis in self._analysis.axes(bench)]
-        if asked and not able:
-            raise InputError(f"{asked[0].name} records no times; use axis='evaluations'")
-        return axis, able
 
-
-def _costs(at: object) -> np.ndarray:
-    listed = list(at) if isinstance(at, Iterable) else [at]
-    costs = np.unique([finite("at", cost) for cost in listed])
-    if not 0 < len(costs) <= _MOST_COSTS or costs[0] < 0:
-        raise InputError(f"at= takes 1 to {_MOST_COSTS:,} costs, none below 0")
-    return costs
-
-
-def load(path: str | os.PathLike[str]) -> Results:
-    """Open a study's folder. An unfinished study gives the runs that it has, with a warning."""
-    study = StoredStudy(StudyStore(path))
+def _study_of(given: Results | Folder) -> StudyReader:
+    if isinstance(given, Results):
+        return given._study
+    study = StoredStudy(StudyStore(given))
     if missing := study.missing():
         warnings.warn(
-            f"{missing:,} runs of the study in {path} are missing; "
+            f"{missing:,} runs of the study in {given} are missing; "
             "repeat the command that made it to finish them",
-            stacklevel=2,
+            stacklevel=3,
         )
-    return Results(study)
+    return study
+
+
+def load(path: Folder, *more: Folder) -> Results:
+    """Open a study's folder, or merge several; see ``Results.merge``.
+
+    An unfinished study gives the runs that it has, with a warning.
+
+    Example:
+        ``nas.load("runs/a", "runs/b").drop("tpe").rename({"climb": "Ours"}).report(out="paper")``
+    """
+    return Results(_study_of(path)).merge(*more)

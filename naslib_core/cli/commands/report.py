@@ -3,20 +3,86 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from naslib_core.cli.report_options import Margins, TestName, TuningFiles, margins
+from naslib_core.errors import InputError, quoted
+
+
+def _repeatable(*flags: str, metavar: str, does: str) -> Any:
+    return typer.Option(*flags, metavar=metavar, help=f"{does} Repeatable.")
+
 
 def report(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The study's folder.")],
+    folder: Annotated[
+        list[Path], typer.Argument(metavar="DIR...", help="A study's folder, or several to merge.")
+    ],
+    methods: Annotated[
+        list[str] | None, _repeatable("--method", "-m", metavar="LABEL", does="Keep only these.")
+    ] = None,
+    benchmarks: Annotated[
+        list[str] | None, _repeatable("--benchmark", "-b", metavar="NAME", does="Keep only these.")
+    ] = None,
+    drop: Annotated[
+        list[str] | None, _repeatable(metavar="NAME", does="Leave out a method or a benchmark.")
+    ] = None,
+    rename: Annotated[
+        list[str] | None, _repeatable(metavar="OLD=NEW", does="Rename a method or a benchmark.")
+    ] = None,
+    focus: Annotated[
+        str | None, typer.Option(metavar="LABEL", help="Compare this method with each rival.")
+    ] = None,
+    margin: Margins = None,
+    test: TestName = "sign-flip",
+    ablation: Annotated[
+        list[Path] | None, _repeatable(metavar="DIR", does="Attach what naslib ablate wrote.")
+    ] = None,
+    tuning: TuningFiles = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Where to write. Default: the study's folder."),
+    ] = None,
 ) -> None:
-    """Print a study's results, and write DIR/report.html and the files in DIR/paper."""
+    """Print a study's results, and write report.html and the files in paper/."""
+    from naslib_core.report.terminal import as_text
     from naslib_core.study.results import load
 
-    results = load(folder)
-    typer.echo(str(results))
-    typer.echo(f"\nreport: {results.report()}")
+    if out is None and (len(folder) > 1 or methods or benchmarks or drop):
+        raise InputError(
+            "the report of a merge or a selection needs a folder of its own; give --out DIR"
+        )
+    results = load(*folder)
+    labels, known = results._study.stored_labels, results._study.stored_names
+    if methods or benchmarks:
+        results = results.select(methods or None, benchmarks or None)
+    if drop:
+        results = results.drop([n for n in drop if n not in known], [n for n in drop if n in known])
+    if ablation or tuning:
+        results = results.attach(ablation=ablation or (), tuning=tuning or ())
+    names = dict(_renaming(word, [*labels, *known]) for word in rename or ())
+    if names:
+        results = results.rename(names)
+    sizes = margins(margin)
+    asked: dict[str, Any] = {
+        "focus": names.get(focus, focus) if focus and focus not in names.values() else focus,
+        "margin": {names.get(k, k): v for k, v in sizes.items()}
+        if isinstance(sizes, dict)
+        else sizes,
+        "test": test,
+    }
+    typer.echo(as_text(results._asking(**asked)))
+    typer.echo(f"\nreport: {results.report(out=out or folder[0], **asked)}")
+
+
+def _renaming(word: str, known: list[str]) -> tuple[str, str]:
+    """Split OLD=NEW. A label may hold "=" itself, so the longest known name decides."""
+    starts = [name for name in known if word.startswith(f"{name}=")]
+    old = max(starts, key=len, default=word.rpartition("=")[0])
+    if not old:
+        raise InputError(f"cannot read --rename {quoted(word)}; write OLD=NEW")
+    return old.strip(), word[len(old) + 1 :].strip()
 
 
 def register(app: typer.Typer) -> None:

@@ -122,3 +122,16 @@ def test_a_speed_up_is_the_ratio_of_the_costs_at_which_the_mean_curves_reach_the
     costs = [curves.index[curves[m] >= target - 1e-9].min() for m in ("Climb", "random-search")]
     assert (found.target, found.cost, found.rival_cost) == pytest.approx((target, *costs))
     assert found.low <= found.speedup == costs[1] / costs[0] <= found.high
+
+
+def test_a_curve_shows_incumbents_found_between_whole_evaluations():
+    def quarters(problem, evaluate):
+        for architecture in sorted(problem.space.architectures(), key=scores.get):
+            evaluate(architecture, fidelity=1)
+
+    whole = table()
+    scores = dict(
+        zip(whole.space.architectures(), whole.final.valid[:, :, 0].mean(axis=1), strict=True)
+    )
+    results = study([quarters], seeds=1, budget=nas.Budget(evaluations=3), noise="mean")
+    assert {1.25, 1.5, 1.75, 2.0, 2.25, 2.5} <= set(results.curves("quarters")["evaluations"])

@@ -14,9 +14,8 @@ import pytest
 
 import naslib_core as nas
 from made_up_studies import HOSTILE, Climb, Flaky, Unbounded, Weighing, study, table
-from naslib_core.analysis.curves import curves
-from naslib_core.report import style
-from naslib_core.report.curve_figure import curve_figure
+from naslib_core.report import paper, style, tables
+from naslib_core.report.findings import findings
 
 SCRIPT, AMPERSAND, FORMULA, SYMBOLS = HOSTILE
 
@@ -150,6 +149,37 @@ def test_the_tables_hold_the_numbers_of_the_summary(report):
     assert rf"{row['mean']:.2f} $\pm$ {row['std']:.2f}" in tex
 
 
+def test_the_main_table_has_units_the_optimum_and_marks_against_the_focus():
+    results = study(benchmarks=[table("a"), table("b", maximize=False)], seeds=20)
+    tex = paper.latex_tables(tables.side_by_side(results._asking("Climb")), "results")
+    rows = {line.split(" & ")[0]: line for line in tex.splitlines()}
+    assert re.search(r"accuracy \(\\%\).*uparrow.*error \(\\%\).*downarrow", rows[""])
+    best = table().best.test
+    assert rows["optimum"] == rf"optimum & {best:.2f} & {100 - best:.2f} \\"
+    assert rows["random-sampling"].count("bigtriangledown") == 2
+    assert "triangle" not in rows["Climb"]
+
+
+def test_with_objectives_the_findings_lead_with_the_best_front():
+    whole = table()
+    scores, sizes = whole.final.mean_valid, whole.columns["parameters"]
+    architectures = list(whole.space.architectures())
+
+    def accurate(problem, evaluate):
+        evaluate(architectures[scores.argmax()])
+
+    def small(problem, evaluate):
+        evaluate([architectures[i] for i in np.flatnonzero(sizes <= 300)])
+
+    budget = nas.Budget(evaluations=10)
+    results = study([accurate, small], budget=budget, objectives=["parameters"], baselines=False)
+    volumes = results.hypervolume().groupby("method")["hypervolume"].mean()
+    assert volumes["small"] > volumes["accurate"]
+    first, *_, last = findings(results._analysis)
+    assert first.startswith("small has the best mean test hypervolume")
+    assert last.startswith("By accuracy alone: accurate has the best mean")
+
+
 def test_a_notebook_gets_the_answer_and_the_curves_without_a_script(report):
     page = Page(nas.load(report.parent)._repr_html_())
     names = [tag for tag, _ in page.tags]
@@ -194,18 +224,6 @@ def test_collapsed_cells_are_flagged_beside_the_findings():
     flag = "Skips collapsed to parameter-free ops in 3 of 3 runs."
     assert flag in str(results)
     assert flag in Page(results.report().read_text()).text
-
-
-def test_random_sampling_far_below_the_rest_does_not_squash_the_scores():
-    benchmark = table(kind=Unbounded)
-    for values in (benchmark.final.valid, benchmark.final.test):
-        values[::4] -= 70
-    analysis = study(benchmarks=[benchmark], budget=nas.Budget(evaluations=30))._analysis
-    paths = analysis.trajectories(analysis.benchmarks[0], "evaluations", "identification")
-    looks = style.looks(analysis.methods, "random-search", "random-sampling")
-    (ax,) = curve_figure(paths, curves(paths), looks, "random-sampling").axes
-    assert np.ptp(ax.get_ylim()) < 4
-    assert ax.texts[0].get_text().startswith("random-sampling: ")
 
 
 def test_fifteen_methods_differ_in_more_than_colour():
