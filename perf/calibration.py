@@ -1,10 +1,11 @@
 """False findings, power and coverage of the statistics, in studies drawn from real runs.
 
-    python perf/calibration.py [--studies 1000] [--runs DIR]
+    python perf/calibration.py [--studies 2000] [--runs DIR]
 
 Five methods run 2,000 seeds on four tables, which is the population. Each simulated study draws
 its seeds from them, and is judged by the code that judges a user's. The peer is the paired t-test
-with Holm's correction. `--runs` keeps the population in a folder for the next call.
+with Holm's correction. False findings are rare, so they are counted in all studies, and everything
+else in a quarter as many. `--runs` keeps the population in a folder for the next call.
 """
 
 import argparse
@@ -16,6 +17,7 @@ from scipy import stats
 import naslib_core as nas
 from naslib_core.analysis import statistics
 from naslib_core.analysis.comparisons import SIGN, Hypotheses, Pair, judged
+from naslib_core.analysis.sign_flip import max_t
 
 METHODS = ["random-search", "regularized-evolution", "local-search", "reinforce", "hyperband"]
 TABLES = ["nasbench201/cifar10", "nasbench201/cifar100", "nasbench201/imagenet16-120"]
@@ -32,23 +34,38 @@ def population(out):
     return np.array([[scores[t, m] for m in [*METHODS, "random-sampling"]] for t in TABLES])
 
 
-def judge(scores, **options):
-    """Return the verdicts on all pairs of a study, and which pairs the peer finds."""
+def pairs_of(scores):
     seeds = np.arange(scores.shape[2])
-    pairs = [
-        Pair(str(i), seeds, statistics.gaps(own[a], own[b], worst=np.nanmin(own)), 1.0)
-        for i, own in enumerate(scores)
+    return [
+        Pair(str(i), seeds, statistics.gaps(own[a], own[b], worst=worst), 1.0)
+        for i, (own, worst) in enumerate(zip(scores, np.nanmin(scores, axis=(1, 2)), strict=True))
         for a, b in itertools.combinations(range(len(own)), 2)
     ]
+
+
+def found_by_peer(pairs):
     gaps = np.array([pair.gaps.values for pair in pairs])
+    count = gaps.shape[1]
     with np.errstate(divide="ignore", invalid="ignore"):
-        t = np.nan_to_num(gaps.mean(axis=1) / stats.sem(gaps, axis=1))
-    peer = statistics.holm(2 * stats.t.sf(np.abs(t), len(seeds) - 1)) <= statistics.ALPHA
+        t = np.nan_to_num(gaps.mean(axis=1) / gaps.std(axis=1, ddof=1) * count**0.5)
+    return statistics.holm(2 * stats.t.sf(np.abs(t), count - 1)) <= statistics.ALPHA
+
+
+def any_finding(scores):
+    """Say whether the test, and the peer, find anything. This spares the bootstrap intervals."""
+    pairs = pairs_of(scores)
+    p = max_t([pair.seeds for pair in pairs], [pair.gaps.values for pair in pairs]).p
+    return p.min() <= statistics.ALPHA, found_by_peer(pairs).any()
+
+
+def judge(scores, **options):
+    """Return the verdicts on all pairs of a study, which are findings, and which the peer finds."""
+    pairs = pairs_of(scores)
     frame = judged(pairs, Hypotheses(**options))
     found = frame["verdict"].isin(["better", "worse"]).to_numpy()
     assert (found == (frame["verdict_p"] <= statistics.ALPHA)).all(), "a verdict against its p"
     assert (found == ((frame["verdict_low"] > 0) | (frame["verdict_high"] < 0))).all()
-    return frame, found, peer
+    return frame, found, found_by_peer(pairs)
 
 
 def drawn(scores, count, rng):
@@ -81,16 +98,18 @@ def show(name, columns):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--studies", type=int, default=1000)
+    parser.add_argument("--studies", type=int, default=2000)
     parser.add_argument("--runs")
     arguments = parser.parse_args()
     scores, rng = population(arguments.runs), np.random.default_rng(0)
-    studies = range(arguments.studies)
+    many, studies = range(arguments.studies), range(arguments.studies // 4 or 1)
     print(f"{'seeds':<44}" + "".join(f"{count:>8}" for count in COUNTS))
 
     print("Studies with a false finding")
     for name, draw in null_studies(scores, rng).items():
-        shares = [[[f.any() for f in judge(draw(n))[1:]] for _ in studies] for n in COUNTS]
+        shares = [[any_finding(draw(n)) for _ in many] for n in COUNTS]
+        for count, _ in itertools.product(COUNTS, range(25)):
+            judge(draw(count))
         ours, peer = np.mean(shares, axis=1).T
         show(f"  {name}", ours)
         show("    the peer", peer)
@@ -128,7 +147,7 @@ def main():
         show(name, [np.mean([row[name] for row in column]) for column in rows])
     for name, method in (("random search", 0), ("random sampling", -1)):
         own = scores[0, method]
-        bands = (statistics.mean_band(rng.choice(own, (n, len(studies)))) for n in COUNTS)
+        bands = (statistics.mean_band(rng.choice(own, (n, len(many)))) for n in COUNTS)
         shares = [((low <= own.mean()) & (own.mean() <= high)).mean() for low, high in bands]
         show(f"The interval of {name}'s mean covers", shares)
     print("Every verdict agreed with its interval and its p-value.")
