@@ -48,12 +48,11 @@ INTERNAL = {
     "Method": "of inner revision",
     "OneHot": "MOST_VALUES",
     "Problem": "unbilled",
-    "Recording": "arrays take read read_test whole_seconds noise typical_seconds",
+    "Recording": "arrays take read read_test seconds_until noise typical_seconds",
     "StackedCells": "skeleton",
-    "RowSpace": "known_row",
     "Surrogate": "arrays",
     "Task": "blank dims normalised require_spatial",
-    "Table": "open_pipeline seconds_of trainer_factory true_front",
+    "Table": "open_pipeline read seconds_of trainer_factory true_front",
 }
 MADE_BY_THE_LIBRARY = {
     *("Ablation", "Description", "Problem", "Registry", "Results", "Surrogate", "Tuning"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from array import array as flat
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -67,6 +68,8 @@ class Recording:
         self.test_mean = test_mean
         self.averaged = averaged
         self._column = {checkpoint: i for i, checkpoint in enumerate(self.checkpoints)}
+        self._width = shape[1]
+        self._cells: dict[int, tuple[flat[int], flat[float], flat[float]]] = {}
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         """Return the arrays that it was made from, by the names of the arguments."""
@@ -82,48 +85,51 @@ class Recording:
         self, row: int, draw: int | None, start: int, fidelity: int
     ) -> tuple[float, float, int | None]:
         """Return the value at ``fidelity``, the seconds since ``start`` and the training drawn."""
-        count = self.count.item(row)
-        if draw is None or not count:
-            return self._read_mean(row, count, start, fidelity)
-        training = draw % count
-        value = self.valid.item(row, training, self._column[fidelity])
-        if self.seconds is None:
-            return value, math.nan, training
-        seconds = self._seconds_until(self.seconds, row, training, fidelity)
+        counts, values, seconds = self._cells.get(fidelity) or self._gather(fidelity)
+        if draw is None or not counts[row]:
+            return self._read_mean(row, counts[row], start, fidelity)
+        training = draw % counts[row]
+        cell = row * self._width + training
         if start:
-            seconds = max(seconds - self._seconds_until(self.seconds, row, training, start), 0.0)
-        return value, seconds, training
+            _, _, before = self._cells.get(start) or self._gather(start)
+            return values[cell], max(seconds[cell] - before[cell], 0.0), training
+        return values[cell], seconds[cell], training
 
-    def _seconds_until(self, seconds: Floats, row: int, training: int, fidelity: int) -> float:
-        if seconds.ndim == 2:
-            found = seconds.item(row, training) * (fidelity / self.length)
-        else:
-            found = seconds.item(row, training, self._column[fidelity])
-        return found if found == found else self._estimate(seconds, row, training, fidelity)
+    def _gather(self, fidelity: int) -> tuple[flat[int], flat[float], flat[float]]:
+        """Copy one checkpoint's counts, values and seconds into flat arrays, which read fastest."""
+        values = self.valid[:, :, self._column[fidelity]]
+        code = "f" if values.dtype == np.float32 else "d"
+        cells: Any = (
+            flat("I", self.count.astype("I").tobytes()),
+            flat(code, values.astype(code).tobytes()),
+            flat("d", self.seconds_until(fidelity).tobytes()),
+        )
+        return self._cells.setdefault(fidelity, cells)
 
-    def _estimate(self, seconds: Floats, row: int, training: int, fidelity: int) -> float:
-        """Return a missing time: between the training's own, and past them at the average pace."""
-        epochs, times = [0], [0.0]
-        if seconds.ndim == 3:
-            for epoch, time in zip(self.checkpoints, seconds[row, training].tolist(), strict=True):
-                if not math.isnan(time):
-                    epochs.append(epoch)
-                    times.append(time)
-        if fidelity < epochs[-1]:
-            return float(np.interp(fidelity, epochs, times))
-        return times[-1] + self.typical_seconds * ((fidelity - epochs[-1]) / self.length)
-
-    def whole_seconds(self) -> NDArray[np.float64]:
-        """Return what ``read`` charges for each whole training, shape (N, T)."""
+    def seconds_until(self, fidelity: int) -> NDArray[np.float64]:
+        """Return what each training is charged up to a checkpoint, shape (N, T)."""
         if self.seconds is None:
             return np.full(self.valid.shape[:2], np.nan)
-        seconds = (self.seconds[:, :, -1] if self.seconds.ndim == 3 else self.seconds).astype(float)
-        if self.seconds.ndim == 3:
-            unfinished = np.argwhere(np.isnan(seconds))
-            begun = ~np.isnan(self.seconds[tuple(unfinished.T)]).all(axis=1)
-            for row, training in unfinished[begun].tolist():
-                seconds[row, training] = self._estimate(self.seconds, row, training, self.length)
-        return np.where(np.isnan(seconds), self.typical_seconds, seconds)
+        share = fidelity / self.length
+        if self.seconds.ndim == 2:
+            seconds = self.seconds.astype(float) * share
+        else:
+            seconds = self.seconds[:, :, self._column[fidelity]].astype(float)
+            missing = np.argwhere(
+                np.isnan(seconds) & (np.arange(self._width) < self.count[:, None])
+            )
+            begun = ~np.isnan(self.seconds[tuple(missing.T)]).all(axis=1)
+            for row, training in missing[begun].tolist():
+                seconds[row, training] = self._estimate(self.seconds[row, training], fidelity)
+        return np.where(np.isnan(seconds), self.typical_seconds * share, seconds)
+
+    def _estimate(self, curve: Floats, fidelity: int) -> float:
+        """Return a missing time: between the training's own, and past them at the average pace."""
+        known = ~np.isnan(curve)
+        epochs, times = [0, *np.compress(known, self.checkpoints)], [0.0, *curve[known].tolist()]
+        if fidelity < epochs[-1]:
+            return float(np.interp(fidelity, epochs, times))
+        return float(times[-1] + self.typical_seconds * ((fidelity - epochs[-1]) / self.length))
 
     def _read_mean(
         self, row: int, count: int, start: int, fidelity: int

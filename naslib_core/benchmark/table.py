@@ -35,8 +35,6 @@ __all__ = ["Recording", "Table"]
 FREE_MEASURES = ("parameters", "multiply_adds")
 """The measures that follow from an architecture alone, so that methods get them for nothing."""
 
-_new = tuple.__new__
-
 
 class RowMeasures:
     """Looks up measures by architecture. It holds copies, so nothing leads back to a table."""
@@ -151,13 +149,17 @@ class Table(Benchmark):
         return copies
 
     def train(self, query: Query) -> Outcome:
-        architecture, schedule, fidelity, draw, start, _, _ = query
-        row = self.space.row(architecture)
-        value, seconds, training = self.recordings[schedule].read(row, draw, start, fidelity)
+        return Outcome._make(self.read(self.space.row(query.architecture), *query[1:5]))
+
+    def read(
+        self, row: int, schedule: int, fidelity: int, draw: int | None, start: int
+    ) -> tuple[float, float, int | None, Mapping[str, float], None]:
+        """Do what ``train`` does, without the named tuples, which cost more than the look-up."""
         measures = _OneRow()
         measures._columns = self._shown
         measures._row = row
-        return _new(Outcome, (value, seconds, training, measures, None))
+        value, seconds, training = self.recordings[schedule].read(row, draw, start, fidelity)
+        return value, seconds, training, measures, None
 
     def score(self, architecture: Architecture | str, seed: int = 0) -> Score:
         """Return the mean results of an architecture, given as a tuple or in its notation."""

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import faulthandler
+import functools
+import gc
 import json
 import signal
 import sys
@@ -88,12 +90,12 @@ class Batch:
         records: list[shard.RunRecord] = []
         deadline, trials, modules = time.monotonic() + SECONDS, 0, 0
         with contextlib.ExitStack() as limits:
+            gc.freeze()  # or the collector would keep walking through every loaded library
+            limits.callback(gc.unfreeze)
             for seed in self.seeds:
-                if (
-                    len(sys.modules) != modules
-                ):  # a library that was loaded since has its own threads
+                if len(sys.modules) != modules:  # a new library has its own threads
                     modules = len(sys.modules)
-                    limits.enter_context(threadpoolctl.threadpool_limits(self.options.threads))
+                    limits.enter_context(_thread_pools(modules).limit(limits=self.options.threads))
                     shared.note_generators()
                 record = self._run(Session(testbed, method, seed))
                 record.opened_benchmark |= shared.holds_benchmark
@@ -135,6 +137,11 @@ class Batch:
             raise failure.args[0] from None
         record.answers = None if log is None else json.dumps(log.answers)
         return record
+
+
+@functools.lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> threadpoolctl.ThreadpoolController:
+    return threadpoolctl.ThreadpoolController()
 
 
 @contextlib.contextmanager

@@ -44,7 +44,7 @@ class Ledger:
         self._free_asks = 0
         self._most_free_asks = MOST_FREE_ASKS + testbed.protocol.workers - 1
         self._seed, self._name = seed, testbed.benchmark.name
-        self._noise: dict[int, tuple[int, dict[int, int]]] = {}
+        self._noise: dict[int, tuple[int, dict[Identity, int]]] = {}
 
     def limit_to(self, budget: Budget) -> None:
         """Set the budget. Raising it lets a run that has ended go on."""
@@ -112,9 +112,6 @@ class Ledger:
             salt, starts = self._noise[schedule]
         except KeyError:
             salt = derive(self._seed, self._name, f"noise {schedule}")
-            starts = {}
-            self._noise[schedule] = salt, starts
-        _, _, key, number = identity
-        earlier = starts.get(number, 0)
-        starts[number] = earlier + 1
-        return draw(salt, key, earlier)
+            salt, starts = self._noise[schedule] = salt, {}
+        earlier = starts[identity] = starts.get(identity, -1) + 1
+        return draw(salt, identity.key, earlier)

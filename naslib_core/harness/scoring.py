@@ -28,10 +28,8 @@ class TimeUp(BaseException):
 
 def run_once(session: Session, journal: Journal | None = None) -> RunRecord:
     """Drive and score a run that has not begun. Whatever goes wrong in it fails that run alone."""
-    record, trainings = (
-        RunRecord(seed=session.seed, ended="error"),
-        journal or session.testbed.benchmark,
-    )
+    record = RunRecord(seed=session.seed, ended="error")
+    trainings = journal or session.testbed.benchmark
     try:
         simulate(session, trainings.train)
         record.ended, record.opened_benchmark = session.ledger.ended, session.usage.opened_benchmark

@@ -1,7 +1,6 @@
 """The one run loop: a method behind ``ask`` and ``tell``. It never trains and never waits.
 
-This is the hot path. Named tuples are built with ``tuple.__new__``, which skips their Python
-constructors, and a trial is recorded as a few numbers, from which columns are built afterwards.
+This is the hot path. A trial is recorded as a few numbers, from which columns are built afterwards.
 """
 
 from __future__ import annotations
@@ -9,6 +8,7 @@ from __future__ import annotations
 import math
 import weakref
 from collections.abc import Mapping, MutableMapping
+from dataclasses import dataclass
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -28,15 +28,31 @@ _NAN, _INF = math.nan, math.inf
 _new = tuple.__new__
 
 
-class Job(NamedTuple):
-    """A trial that may start. ``resume`` and ``parent`` are trial numbers, or 0."""
+@dataclass(slots=True, init=False, eq=False)
+class Job:
+    """A trial that may start. ``resume`` and ``parent`` are trial numbers, or 0.
 
-    query: Query
+    Once told, it has its own ``number`` and its training's ``state``, and lets go of its trial.
+    """
+
     trial: Trial
     phase: str
     identity: Identity
+    schedule: int
+    fidelity: int
+    draw: int | None
+    start: int
     resume: int
     parent: int
+    number: int
+    state: Any
+
+    @property
+    def query(self) -> Query:
+        """What to ask of the benchmark."""
+        states = (self.state if self.resume else None, self.state if self.parent else None)
+        asked = (self.identity.canonical, self.schedule, self.fidelity, self.draw, self.start)
+        return Query(*asked, *states)
 
 
 class Model(NamedTuple):
@@ -82,10 +98,11 @@ class Session:
         self._objectives = testbed.protocol.objectives
         self._live = testbed.benchmark.kind == "live"
         self._models: dict[int, Model] | None = None
+        self._identities = testbed.identities
         self._unpaid: Trial | None = None
         self._overdrawn = False
         # Weak where trainings are real, so that weights go once the method lets go of their trial.
-        self._finished: MutableMapping[Trial, tuple[int, Identity, int, int, int | None, Any]] = (
+        self._finished: MutableMapping[Trial, Job] = (
             weakref.WeakKeyDictionary() if self._live else {}
         )
 
@@ -133,38 +150,40 @@ class Session:
             return self._other_request(trial)
         if ledger.meter.evaluations and (not self._charge_step(trial.phase) or ledger.ended):
             return None
+        job = Job()
+        job.trial, job.phase = trial, trial.phase
         try:
-            identity = self.testbed.identities[trial.architecture]
+            job.identity = self._identities[trial.architecture]
         except (KeyError, TypeError):
-            identity = self.testbed.identify(trial.architecture)
-        fidelity = schedule = ledger.top
-        if trial.fidelity is not None:
-            fidelity, schedule = self.testbed.rung(trial)
-        start = resume = parent = 0
-        drawn = resume_state = parent_state = None
+            job.identity = self.testbed.identify(trial.architecture)
+        if trial.fidelity is None:
+            job.fidelity = job.schedule = ledger.top
+        else:
+            job.fidelity, job.schedule = self.testbed.rung(trial)
+        job.start = job.resume = job.parent = 0
+        job.draw = job.state = None
         if trial.resume is not None:
-            resume, start, drawn, resume_state = self._resumed(trial, identity, schedule, fidelity)
+            self._resume(job)
         if trial.parent is not None:
-            parent, parent_state = self._inherited(trial)
-        if ledger.by_evaluations and not ledger.reserve(fidelity - start):
+            self._inherit(job)
+        if ledger.by_evaluations and not ledger.reserve(job.fidelity - job.start):
             self._unpaid = trial  # it comes first if the budget is raised
             return None
         self._unpaid = None
-        if not (start or self._averaged):
-            drawn = ledger.draw(identity, schedule)
+        if not (job.start or self._averaged):
+            job.draw = ledger.draw(job.identity, job.schedule)
         self.pending += 1
-        query = (identity[0], schedule, fidelity, drawn, start, resume_state, parent_state)
-        return _new(Job, (_new(Query, query), trial, trial.phase, identity, resume, parent))
+        return job
 
     def tell(self, job: Job, outcome: Outcome, end: float) -> None:
         """Charge and record a job that ended at this time, and tell the method."""
-        query, trial, phase, identity, resume, parent = job
-        _, schedule, fidelity, drawn, start, _, _ = query
-        value, seconds, training, measures, state = outcome
-        ledger, optimizer = self.ledger, self.optimizer
-        ledger.charge(phase, fidelity - start, seconds, end)
+        ledger, optimizer, trial, fidelity = self.ledger, self.optimizer, job.trial, job.fidelity
+        value, seconds, training, measures, job.state = outcome
+        ledger.charge(job.phase, fidelity - job.start, seconds, end)
         self.pending -= 1
-        self._finished[trial] = (ledger.count, identity, schedule, fidelity, drawn, state)
+        job.number = ledger.count
+        self._finished[trial] = job
+        del job.trial
         loss = self._sign * value
         failed = not -_INF < loss < _INF
         if failed:
@@ -172,24 +191,24 @@ class Session:
             self.failures += 1
         else:
             reached = quality(fidelity, loss)
-            leads = optimizer._consider(identity[0], reached)
+            leads = optimizer._consider(job.identity.canonical, reached)
             if leads or self._models is not None or self._objectives:
                 self._keep(job, outcome, reached, leads)
         self.trials += (
-            identity[3],
+            job.identity.number,
             fidelity,
             value,
             ledger.epochs,
             ledger.seconds,
             ledger.now,
-            training,
-            resume,
-            parent,
+            _NAN if training is None else training,
+            job.resume,
+            job.parent,
         )
         if self._listens:
             if self._live:
                 measures = dict(measures)  # the benchmark may hand its own to other runs too
-            share = (fidelity - start) / ledger.top
+            share = (fidelity - job.start) / ledger.top
             seen = _new(Observation, (loss, value, failed, measures, fidelity, share, seconds))
             began = perf_counter()
             optimizer.tell(trial, seen)
@@ -199,46 +218,41 @@ class Session:
         if self._models is not None or ledger.meter.evaluations:
             self._review()
 
-    def _resumed(
-        self, trial: Trial, identity: Identity, schedule: int, fidelity: int
-    ) -> tuple[int, int, int | None, Any]:
-        """Return the earlier trial's number, the epoch to go on from, its draw and its state."""
-        earlier = self._finished.get(trial.resume) if isinstance(trial.resume, Trial) else None
+    def _resume(self, job: Job) -> None:
+        """Make a job go on from an earlier one, or start anew if that had another schedule."""
+        given = job.trial.resume
+        earlier = self._finished.get(given) if isinstance(given, Trial) else None
         if earlier is None:
+            raise ProtocolError(f"resume={quoted(given)} is not a finished trial of this run")
+        if earlier.identity is not job.identity:
             raise ProtocolError(
-                f"resume={quoted(trial.resume)} is not a finished trial of this run"
+                f"a trial of {job.identity.text} cannot resume one of {earlier.identity.text}"
             )
-        number, its_identity, its_schedule, reached, drawn, state = earlier
-        if its_identity is not identity:
+        if earlier.fidelity >= job.fidelity:
             raise ProtocolError(
-                f"a trial of {identity.text} cannot resume one of {its_identity.text}"
+                f"a trial that reached fidelity {earlier.fidelity} cannot go on to {job.fidelity}"
             )
-        if reached >= fidelity:
-            raise ProtocolError(
-                f"a trial that reached fidelity {reached} cannot go on to {fidelity}"
-            )
-        return (
-            (number, reached, drawn, state) if its_schedule == schedule else (number, 0, None, None)
-        )
+        job.resume = earlier.number
+        if earlier.schedule == job.schedule:
+            job.start, job.draw, job.state = earlier.fidelity, earlier.draw, earlier.state
 
-    def _inherited(self, trial: Trial) -> tuple[int, Any]:
-        """Return the number and the weights of a trial's parent."""
+    def _inherit(self, job: Job) -> None:
+        """Give a job its parent's weights."""
+        parent = job.trial.parent
         if not self.testbed.benchmark.inherits:
             raise ProtocolError(
                 f"networks of {self.testbed.benchmark.name} cannot inherit weights; "
                 "a method that uses parent= declares needs = ('morphisms',)"
             )
-        if trial.resume is not None or trial.parent is None or trial.parent not in self._finished:
+        if job.resume or parent is None or parent not in self._finished:
             raise ProtocolError("parent= takes a finished trial of this run, and excludes resume=")
-        number, *_, state = self._finished[trial.parent]
-        return number, state
+        job.parent, job.state = self._finished[parent].number, self._finished[parent].state
 
     def _keep(self, job: Job, outcome: Outcome, reached: tuple[int, float], leads: bool) -> None:
         """Keep a model that leads the run, is its architecture's best, or may be on the front."""
-        ledger, identity, query = self.ledger, job.identity, job.query
-        if job.resume or job.parent:
-            query = query._replace(resume=None, parent=None)
-        model = _new(Model, (reached, ledger.count, identity, query, outcome))
+        ledger, identity, outcome = self.ledger, job.identity, Outcome._make(outcome)
+        query = Query(identity.canonical, job.schedule, job.fidelity, job.draw, job.start)
+        model = Model(reached, ledger.count, identity, query, outcome)
         if self._objectives:
             point = [outcome.measures[name] for name in self._objectives]
             bare = model._replace(outcome=outcome._replace(state=None)) if self._live else model

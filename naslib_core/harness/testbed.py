@@ -7,7 +7,8 @@ import copy
 import functools
 import math
 import weakref
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from naslib_core.benchmark import Benchmark, Meter, Problem
 from naslib_core.benchmark.problem import Usage
@@ -15,7 +16,7 @@ from naslib_core.errors import InputError, did_you_mean, quoted
 from naslib_core.harness import seeds
 from naslib_core.optimizer import Trial
 from naslib_core.registry.lookup import get_benchmark
-from naslib_core.space import Architecture
+from naslib_core.space import Architecture, RowSpace
 from naslib_core.store.manifest import BenchmarkRecord, Protocol
 
 _MOST_REMEMBERED = 250_000
@@ -28,13 +29,15 @@ class ProtocolError(Exception):
     """A method broke a rule of the protocol, which fails its run."""
 
 
-class Identity(NamedTuple):
-    """An architecture as the harness knows it. ``key`` enters its noise."""
+@dataclass(slots=True, eq=False)
+class Identity:
+    """An architecture as the harness knows it. ``key`` enters its noise; ``row`` is its table's."""
 
     canonical: Architecture
     text: str
     key: int
     number: int
+    row: int
 
 
 class Testbed:
@@ -116,23 +119,24 @@ class Testbed:
                 f"the {role} {quoted(architecture)} is a {type(architecture).__name__}; "
                 "an architecture is a tuple of integers"
             )
-        identity = self.identities.get(architecture)
+        if architecture in self.identities:
+            return self.identities[architecture]
+        if isinstance(space, RowSpace) and (row := space.find(architecture)) is not None:
+            canonical = space.architecture(row)
+        elif space.is_valid(architecture):
+            # Numpy's integers would print and hash their own way.
+            canonical, row = tuple(map(int, space.canonical(architecture))), 0
+        else:
+            raise ProtocolError(
+                f"the {role} {quoted(architecture)} is not an architecture of "
+                f"{self.benchmark.name}; space.repair() gives a valid one"
+            )
+        identity = self.identities.get(canonical)
         if identity is None:
-            if not space.is_valid(architecture):
-                raise ProtocolError(
-                    f"the {role} {quoted(architecture)} is not an architecture of "
-                    f"{self.benchmark.name}; space.repair() gives a valid one"
-                )
-            canonical = space.canonical(architecture)
-            if type(sum(canonical)) is not int:  # numpy integers would print and hash their own way
-                canonical = tuple(map(int, canonical))
-            identity = self.identities.get(canonical)
-            if identity is None:
-                text = space.format(canonical)
-                known = (canonical, text, seeds.architecture_key(text), len(self.texts))
-                self.identities[canonical] = identity = tuple.__new__(Identity, known)
-                self.texts.append(text)
-            self.identities[architecture] = identity
+            text = space.format(canonical)
+            identity = Identity(canonical, text, seeds.architecture_key(text), len(self.texts), row)
+            self.texts.append(text)
+        self.identities[canonical] = self.identities[architecture] = identity
         return identity
 
     def rung(self, trial: Trial) -> tuple[int, int]:

@@ -57,8 +57,6 @@ class RowSpace(Space):
         self._unpacked: list[Architecture | None] = [None] * len(rows)
         self._numbers: dict[Architecture, int] = {}
         self._neighbors: dict[Architecture, Sequence[Architecture]] = {}
-        self.known_row = self._numbers.__getitem__
-        """A faster ``row`` for an architecture met before. Any other is a ``KeyError``."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._space, self.rows)
@@ -79,6 +77,9 @@ class RowSpace(Space):
     def architecture(self, number: int) -> Architecture:
         """Return the architecture in a row."""
         architecture = self._unpacked[number]
+        if architecture is None and self._count <= _MOST_UNPACKED and len(self._numbers) > 500:
+            self._unpack_all()
+            architecture = self._unpacked[number]
         if architecture is None:
             architecture = tuple([value - 1 for value in self.rows[number].tolist() if value])
             self._remember(architecture, number)
@@ -90,7 +91,7 @@ class RowSpace(Space):
         if self.rows.all():
             every = list(zip(*(self.rows.T - 1).tolist(), strict=True))
         else:
-            every = list(self.architectures())
+            every = [tuple([v - 1 for v in row if v]) for row in self.rows.tolist()]
         self._unpacked = list(every)
         self._numbers.update(zip(every, range(self._count), strict=True))
 

@@ -94,10 +94,11 @@ def test_a_live_search_repeats_and_keeps_only_the_fronts_weights():
         )
         for seed in (2, 3)
     ]
-    assert [runs[0].rows[i::10] for i in (1, 3, 9)] == [runs[1].rows[i::10] for i in (1, 3, 9)]
-    assert all(runs[0].rows[9::10][4:])
+    for name in ("architecture", "value", "parent"):
+        assert tiny_live.column(runs[0], name) == tiny_live.column(runs[1], name)
+    assert all(tiny_live.column(runs[0], "parent")[4:])
     gc.collect()
-    assert len(runs[0].finished) <= len(runs[0].optimizer.front) + len(runs[0].changes)
+    assert len(runs[0]._finished) <= len(runs[0].optimizer.front) + len(runs[0].changes)
 
 
 def test_a_benchmark_without_morphisms_is_refused_with_one_that_has_them():

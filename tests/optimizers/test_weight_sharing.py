@@ -211,8 +211,8 @@ def test_the_best_scores_are_trained_first_by_zero_cost_and_by_warm_evolution():
         assert tiny_live.column(run, "phase")[-1] == phase
     assert nas.Method("regularized-evolution").needs == set()
     warm = played("regularized-evolution:warm_start=snip", benchmark, evaluations=2)
-    assert warm.rows[1] is None
-    assert 0 < warm.rows[4] < 0.5
+    assert tiny_live.column(warm, "architecture")[0] is None
+    assert 0 < tiny_live.column(warm, "evaluations")[0] < 0.5
 
 
 def test_what_cannot_run_is_refused_at_planning_with_the_remedy(tmp_path, monkeypatch):

@@ -102,7 +102,7 @@ def test_a_folder_refuses_another_version_or_another_constraint(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"space": {"width": [1]}}, "must be a Space"),
+        ({"space": ["width"]}, "space"),
         ({"train": lambda architecture: 1}, r"train must be a function of \(architecture, fid"),
         ({"test": 0.5}, "test must be a function"),
         ({"fidelities": [0.5, 1]}, "positive whole numbers"),
