@@ -10,9 +10,9 @@ from naslib_core.space.encodings import OneHot, WeisfeilerLehman
 from naslib_optimizers.model_based import acquisitions, predictors, targets
 from naslib_optimizers.model_based.candidates import Candidates
 from naslib_optimizers.model_based.features import Features
-from naslib_optimizers.model_based.gaussian_process import KernelLearner, Posterior
 from naslib_optimizers.model_based.history import History
 from naslib_optimizers.model_based.repeats import Repeats
+from naslib_optimizers.predictors.gaussian_process import KernelLearner, Posterior
 
 
 @pytest.fixture

@@ -7,10 +7,10 @@ import numpy as np
 from naslib_core import Architecture
 from naslib_core.typing import Floats
 from naslib_optimizers.model_based.acquisitions import Acquisition
-from naslib_optimizers.model_based.gaussian_process import KernelLearner, Posterior
 from naslib_optimizers.model_based.graph_features import GraphFeatures
 from naslib_optimizers.model_based.history import History
 from naslib_optimizers.model_based.targets import TARGETS, TargetName
+from naslib_optimizers.predictors.gaussian_process import KernelLearner, Posterior
 
 _GROWTH = 0.2
 _MOST_PENDING = 100

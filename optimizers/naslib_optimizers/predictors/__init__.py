@@ -1,0 +1,1 @@
+"""Predictors: models that guess an architecture's loss before it is trained."""
