@@ -8,6 +8,7 @@ if _TYPE_CHECKING:
     from naslib_torch.data.own import from_tensors, from_text
     from naslib_torch.data.splits import Task
     from naslib_torch.growing.benchmark import growing_benchmark
+    from naslib_torch.modules.benchmark import from_module
     from naslib_torch.networks.counts import count_multiply_adds, count_parameters
     from naslib_torch.networks.darts import DartsCells
     from naslib_torch.networks.dense import DenseCells
@@ -28,6 +29,7 @@ _HOMES = {
     "build_network": "benchmarks",
     "count_multiply_adds": "networks.counts",
     "count_parameters": "networks.counts",
+    "from_module": "modules.benchmark",
     "from_tensors": "data.own",
     "from_text": "data.own",
     "growing_benchmark": "growing.benchmark",
@@ -46,6 +48,7 @@ __all__ = [
     "build_network",
     "count_multiply_adds",
     "count_parameters",
+    "from_module",
     "from_tensors",
     "from_text",
     "growing_benchmark",

@@ -39,7 +39,7 @@ _ON_NETWORKS = {
 }
 """The settings that act only through the network, which may have no place for them."""
 
-_ELSEWHERE = {
+ELSEWHERE = {
     "lr": "learning_rate",
     "weight_decay": "l2",
     "wd": "l2",
@@ -64,20 +64,20 @@ def require_applied(blueprint: Blueprint, given: Collection[str], *, as_bytes: b
     drawn = list(dict.fromkeys(space.sample(rng) for _ in range(_DRAWS)))
     drawn.sort(key=lambda indices: sum(i / size for i, size in zip(indices, sizes, strict=False)))
     graphs = [space.graph(architecture) for architecture in drawn]
-    _require_free(given, graphs)
+    require_free(given, graphs)
     _require_named(blueprint, as_bytes)
     for graph in graphs:
-        _require_settings(blueprint, graph, as_bytes)
+        require_settings(blueprint, graph, as_bytes)
     for position, choice in enumerate(space.choices):
-        for vector in filter(space.is_valid, _variants(space, drawn[0], position)):
-            _require_settings(blueprint, space.graph(vector), as_bytes)
+        for vector in filter(space.is_valid, variants(space, drawn[0], position)):
+            require_settings(blueprint, space.graph(vector), as_bytes)
         if len(choice.values) > 1 and not _matters(blueprint, drawn, position):
             raise _unread(blueprint, choice.name, as_bytes)
 
 
 def require_known(blueprint: Blueprint, graph: Graph, given: Collection[str]) -> None:
     """Make the checks of ``require_applied`` that need no data and build nothing."""
-    _require_free(given, [graph])
+    require_free(given, [graph])
     _require_named(blueprint, as_bytes=True)
 
 
@@ -93,7 +93,8 @@ def _require_named(blueprint: Blueprint, as_bytes: bool) -> None:
                 raise _unread(blueprint, name, as_bytes)
 
 
-def _require_free(given: Collection[str], graphs: list[Graph]) -> None:
+def require_free(given: Collection[str], graphs: list[Graph]) -> None:
+    """Refuse a given setting that the space chooses too."""
     for name in given:
         setting = name.removeprefix("search_").removeprefix("final_")
         if setting not in FIXED and all(setting in settings_of(graph) for graph in graphs):
@@ -103,7 +104,7 @@ def _require_free(given: Collection[str], graphs: list[Graph]) -> None:
             )
 
 
-def _require_settings(blueprint: Blueprint, graph: Graph, as_bytes: bool) -> None:
+def require_settings(blueprint: Blueprint, graph: Graph, as_bytes: bool) -> None:
     """Refuse a chosen value that no pipeline, or none for these data, can have."""
     pipeline, chosen = blueprint.pipeline_of(graph), blueprint.chosen(graph)
     for name, reason in idle_settings(blueprint.family, blueprint.task, as_bytes).items():
@@ -121,7 +122,7 @@ def _unread(blueprint: Blueprint, name: str, as_bytes: bool) -> InputError:
     elif name in known:
         reason = "No op or other setting here depends on it."
     else:
-        hint = did_you_mean(_ELSEWHERE.get(name, name), known)
+        hint = did_you_mean(ELSEWHERE.get(name, name), known)
         reason = (
             f"Nothing reads it{hint} Put it on a node or an edge whose op "
             f"reads it from site.attributes, or choose among the settings {', '.join(known)}."
@@ -131,7 +132,7 @@ def _unread(blueprint: Blueprint, name: str, as_bytes: bool) -> InputError:
     )
 
 
-def _variants(space: Space, architecture: Architecture, position: int) -> list[Architecture]:
+def variants(space: Space, architecture: Architecture, position: int) -> list[Architecture]:
     """Return the architecture with each value of one choice, or with the ends of a long scale."""
     count = len(space.choices[position].values)
     active = _activated(space, architecture, position)
@@ -154,7 +155,7 @@ def _matters(blueprint: Blueprint, drawn: list[Architecture], position: int) -> 
     space, tried = blueprint.space.unrestricted, Counter[Hashable]()
     failure, compared = None, False
     for architecture in drawn:
-        vectors = _variants(space, architecture, position)
+        vectors = variants(space, architecture, position)
         valid = list(filter(space.is_valid, vectors))
         # Constraints may tie choices together, and a template can be filled in regardless of them.
         tied = len(valid) < 2 and follows_template(space)
@@ -164,7 +165,7 @@ def _matters(blueprint: Blueprint, drawn: list[Architecture], position: int) -> 
         if any(wiring != wirings[0] for wiring in wirings):
             return True
         try:
-            if len({_training(blueprint.pipeline_of(graph)) for graph in graphs}) > 1:
+            if len({training_of(blueprint.pipeline_of(graph)) for graph in graphs}) > 1:
                 return True
             contexts = _contexts(graphs, parts)
             if all(tried[context] >= _TRIES for context in contexts):
@@ -205,7 +206,7 @@ def _contexts(graphs: list[Graph], parts: list[dict[Hashable, dict[str, Any]]]) 
     }
 
 
-def _training(pipeline: Pipeline) -> str:
+def training_of(pipeline: Pipeline) -> str:
     """Describe the settings that a training reads."""
     unread = {*_ON_NETWORKS, "epsilon" if pipeline.optimizer == "sgd" else "nesterov"}
     if not pipeline.momentum:

@@ -74,6 +74,11 @@ def restrictions(space: Space) -> list[Any]:
     return [["sampled", fingerprint_of(allowed), codes]]
 
 
+def code_of(function: object) -> Any:
+    """Describe a user's function by its bytecode and by the plain values that it reads."""
+    return _plain(function)
+
+
 def _rules(space: Space) -> list[Callable[..., Any]]:
     """Return a space's constraints, and the methods by which a user's subclass forbids anything."""
     methods = (getattr(space, name, None) for name in ("allows", "is_valid"))

@@ -17,18 +17,19 @@ from naslib_core import Benchmark, Card, Outcome, Query, Schedule, Score, finger
 from naslib_core.benchmark.trainer import TrainerFactory
 from naslib_core.errors import InputError, quoted
 from naslib_core.space import Architecture, Space, signature_of
-from naslib_torch import identity
-from naslib_torch.data.splits import DataSet
+from naslib_torch import devices, identity
+from naslib_torch.data.splits import DataSet, Examples
 from naslib_torch.networks.family import Family
 from naslib_torch.pipeline import Pipeline
 from naslib_torch.recipe import Blueprint, Recipe, check_fit
 from naslib_torch.saved import check_target, save_model
 from naslib_torch.stopwatch import Stopwatch
 from naslib_torch.trainer.metered import MeteredTrainer
-from naslib_torch.training.feed import METRICS
 from naslib_torch.training.loop import Checkpoint, Training
 
 Representative = Callable[[Architecture], Architecture]
+
+_ON_A_GPU = "On the GPU, torch used deterministic algorithms where it has them, and no TF32."
 
 
 class LiveBenchmark(Benchmark):
@@ -43,6 +44,7 @@ class LiveBenchmark(Benchmark):
     timed = True
     measures = ("parameters", "multiply_adds")
     scores_every_incumbent = False
+    blueprint_type = Blueprint
 
     def __init__(
         self,
@@ -62,10 +64,10 @@ class LiveBenchmark(Benchmark):
             check_fit(pipeline, family, data.search)
         self.name, self.space, self.family = name, space, family
         self.task = data.search.task
-        self.metric = METRICS[self.task.kind]
-        self.device = _usable(device)
+        self.device = devices.named(device)
         self.pipelines = {p.epochs: p for p in sorted(search, key=lambda p: p.epochs)}
         self.final = final or self.pipelines[max(self.pipelines)]
+        self.metric = self._blueprint(self.final).metric
         self.schedules = tuple(Schedule(n, tuple(range(1, n + 1))) for n in self.pipelines)
         described = {
             "networks": repr(family),
@@ -77,10 +79,10 @@ class LiveBenchmark(Benchmark):
         seen = (data.search.train, data.search.valid)
         self.card = replace(
             card,
-            notes=card.notes + data.notes,
+            notes=card.notes + data.notes + (_ON_A_GPU,) * (self.device.type == "cuda"),
             pipeline=json.dumps(described),
             searches_on_test=card.searches_on_test
-            or any(torch.equal(split.inputs, data.test.inputs) for split in seen),
+            or any(_same(split, data.test) for split in seen),
         )
         self._data = data
         self._version = version
@@ -96,7 +98,7 @@ class LiveBenchmark(Benchmark):
         choices = signature_of(self.space)
         pipelines = [pipeline.fingerprint for pipeline in (*self.pipelines.values(), self.final)]
         networks = repr(self.family) + self._version
-        blueprint = Blueprint(self.space, self.family, self.task, self.final)
+        blueprint = self._blueprint(self.final)
         # Each of these is absent where it does not apply, so that it renames no stored result.
         further = identity.restrictions(self.space) + identity.decided_settings(blueprint)
         data = self._data.fingerprint
@@ -130,10 +132,13 @@ class LiveBenchmark(Benchmark):
             raise InputError(f"{self.name!r} has no schedule of {schedule} epochs, only {lengths}")
         return self._recipe(self.pipelines.get(schedule, self.final))
 
+    def _blueprint(self, pipeline: Pipeline) -> Blueprint:
+        return self.blueprint_type(self.space, self.family, self.task, pipeline)
+
     def _recipe(self, pipeline: Pipeline) -> Recipe:
         if pipeline not in self._recipes:
             self._recipes[pipeline] = Recipe(
-                Blueprint(self.space, self.family, self.task, pipeline),
+                self._blueprint(pipeline),
                 self._data.search.limited(pipeline.train_examples, pipeline.valid_examples),
                 self.device,
             )
@@ -167,7 +172,7 @@ class LiveBenchmark(Benchmark):
                 state = training.checkpoint()
                 self._latest = state, training
         except (RuntimeError, MemoryError) as error:
-            if not _out_of_memory(error):
+            if not devices.too_large(error, devices.usable(self.device)):
                 raise
             value = math.nan
         return Outcome(value, watch.seconds(), query.draw, measures, state)
@@ -195,7 +200,7 @@ class LiveBenchmark(Benchmark):
         try:
             return self._train_finally(architecture, seed, progress=False)[1]
         except (RuntimeError, MemoryError) as error:
-            if not _out_of_memory(error):
+            if not devices.too_large(error, devices.usable(self.device)):
                 raise
             return Score()
 
@@ -248,25 +253,13 @@ class LiveBenchmark(Benchmark):
         return score
 
 
+def _same(first: Examples, second: Examples) -> bool:
+    if type(first) is type(second) is Examples:
+        return torch.equal(first.inputs, second.inputs)
+    return first.fingerprint == second.fingerprint
+
+
 def _measures(
     blueprint: Blueprint, representative: Representative, architecture: Architecture
 ) -> Mapping[str, float]:
     return blueprint.measures(representative(architecture))
-
-
-def _out_of_memory(error: BaseException) -> bool:
-    # The CPU's allocator raises a plain RuntimeError.
-    kinds = (MemoryError, torch.cuda.OutOfMemoryError)
-    return isinstance(error, kinds) or "DefaultCPUAllocator" in str(error)
-
-
-def _usable(device: str) -> torch.device:
-    try:
-        found = torch.device(device)
-        torch.zeros(1, device=found).item()
-    except (RuntimeError, AssertionError, TypeError, ImportError) as error:
-        reason = str(error).partition("\n")[0][:200]
-        raise InputError(
-            f"device={quoted(device)} cannot be used here ({reason}); try device=cpu"
-        ) from None
-    return found

@@ -10,14 +10,17 @@ from typing import Any, TypeGuard
 import numpy as np
 import torch
 
+from naslib_core import Metric
 from naslib_core.errors import InputError
 from naslib_core.space import Architecture, Graph, GraphSpace, Op, Space
 from naslib_torch.data.splits import SearchData, Task
+from naslib_torch.devices import usable
 from naslib_torch.networks.counts import count_multiply_adds, count_parameters
 from naslib_torch.networks.family import Family, Network
 from naslib_torch.pipeline import LanguagePipeline, Pipeline
 from naslib_torch.seeding import seeded
-from naslib_torch.training.feed import Feed
+from naslib_torch.training.descent import OwnOptimizer
+from naslib_torch.training.feed import METRICS, Feed
 from naslib_torch.training.language import AveragedTraining, TextFeed
 from naslib_torch.training.loop import Training
 
@@ -67,6 +70,19 @@ class Blueprint:
         default_factory=dict, init=False, repr=False
     )
 
+    @property
+    def metric(self) -> Metric:
+        """What a validation's value means."""
+        return METRICS[self.task.kind]
+
+    def feed(self, pipeline: Pipeline, device: torch.device) -> Feed:
+        """Return what makes batches and losses."""
+        return (TextFeed if self.task.kind == "language" else Feed)(self.task, pipeline, device)
+
+    def own_optimizer(self, architecture: Architecture) -> OwnOptimizer | None:
+        """Return what makes the weight optimizer, unless the pipeline does."""
+        return None
+
     def chosen(self, graph: Graph) -> dict[str, Any]:
         """Return the settings of the pipeline that a graph decides."""
         names = type(self.pipeline).model_fields.keys() - {*FIXED, *self.family.ignores}
@@ -113,12 +129,16 @@ class Recipe:
 
     blueprint: Blueprint
     data: SearchData
-    device: torch.device
+    wanted: torch.device
+
+    @property
+    def device(self) -> torch.device:
+        """The device, which has to exist only in a process that trains."""
+        return usable(self.wanted)
 
     def feed(self, pipeline: Pipeline | None = None) -> Feed:
         """Return what makes batches and losses, by default for the blueprint's pipeline."""
-        kind = TextFeed if self.data.task.kind == "language" else Feed
-        return kind(self.data.task, pipeline or self.blueprint.pipeline, self.device)
+        return self.blueprint.feed(pipeline or self.blueprint.pipeline, self.device)
 
     def training(
         self, architecture: Architecture, seed: int, *, network: Network | None = None
@@ -128,8 +148,9 @@ class Recipe:
         feed = self.feed(blueprint.pipeline_of(blueprint.space.graph(architecture)))
         if network is None:
             network = blueprint.network(architecture, seed=seed)
-        averages = getattr(feed.pipeline, "averaging_patience", None)
-        return (AveragedTraining if averages else Training)(network, feed, self.data, seed)
+        if getattr(feed.pipeline, "averaging_patience", None):
+            return AveragedTraining(network, feed, self.data, seed)
+        return Training(network, feed, self.data, seed, blueprint.own_optimizer(architecture))
 
 
 def check_fit(pipeline: Pipeline, family: Family, data: SearchData) -> None:

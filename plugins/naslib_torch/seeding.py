@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
-CPU = torch.device("cpu")
+from naslib_torch.devices import CPU, repeatable
 
 
 @contextlib.contextmanager
@@ -25,6 +25,6 @@ def seeded(*key: int, device: torch.device = CPU) -> Iterator[None]:
             yield
     else:
         every = range(torch.get_device_module(device).device_count())
-        with torch.random.fork_rng(devices=every, device_type=device.type):
+        with torch.random.fork_rng(devices=every, device_type=device.type), repeatable(device):
             torch.manual_seed(seed)
             yield

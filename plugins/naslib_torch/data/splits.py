@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Literal
 
 import numpy as np
@@ -13,8 +13,12 @@ from torch import Tensor
 
 from naslib_core import fingerprint_of
 from naslib_core.errors import InputError
+from naslib_torch.devices import sent
 
 Layout = Literal["channels-first", "channels-last", "no-channels"]
+
+_MOST_RESIDENT = 2**28
+"""A split of at most so many bytes is kept on the device."""
 
 
 def channels_first(batch: Tensor, layout: Layout) -> Tensor:
@@ -29,6 +33,16 @@ def precision(mean: Sequence[float], deviation: Sequence[float]) -> torch.dtype:
     pairs = zip(mean, deviation, strict=True)
     fits = all(abs(centre) < 1e4 * spread and 1e-30 < spread < 1e30 for centre, spread in pairs)
     return torch.float32 if fits else torch.float64
+
+
+@lru_cache(maxsize=64)
+def _constant(values: tuple[float, ...], dtype: torch.dtype, device: torch.device) -> Tensor:
+    """Return statistics as a tensor, which is copied to a device only once."""
+    return torch.tensor(values, dtype=dtype, device=device)
+
+
+def _like(batch: Tensor, statistics: Sequence[Sequence[float]]) -> list[Tensor]:
+    return [_constant(tuple(values), batch.dtype, batch.device) for values in statistics]
 
 
 @dataclass(frozen=True)
@@ -94,7 +108,7 @@ class Task:
             inputs = inputs / 255
         if not self.mean:
             return inputs
-        mean, deviation = inputs.new_tensor(self.mean), inputs.new_tensor(self.deviation)
+        mean, deviation = _like(inputs, (self.mean, self.deviation))
         by_channel = (-1, *[1] * self.dims)
         return ((inputs - mean.view(by_channel)) / deviation.view(by_channel)).float()
 
@@ -108,16 +122,21 @@ class Task:
         """Return a batch of stored targets as a network learns them."""
         if not self._target_scale:
             return targets
-        mean, deviation = map(targets.new_tensor, self._target_scale)
+        mean, deviation = _like(targets, self._target_scale)
         return ((targets - mean) / deviation).float()
+
+    def in_own_unit(self, outputs: Tensor) -> Tensor:
+        """Return a network's outputs on the CPU, in the stored targets' unit."""
+        if not self._target_scale:
+            return outputs
+        outputs = outputs.double().reshape(len(outputs), -1)
+        mean, deviation = _like(outputs, self._target_scale)
+        return outputs * deviation + mean
 
     def squared_error(self, outputs: Tensor, targets: Tensor) -> float:
         """Return the mean squared error of a network's outputs, in the stored targets' unit."""
-        if self._target_scale:
-            outputs, targets = outputs.double(), targets.double()
-            mean, deviation = map(outputs.new_tensor, self._target_scale)
-            outputs = outputs * deviation + mean
-        return float(torch.nn.functional.mse_loss(outputs, targets))
+        outputs = self.in_own_unit(outputs)
+        return float(torch.nn.functional.mse_loss(outputs, targets.to(outputs.dtype)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,6 +152,27 @@ class Examples:
     def take(self, rows: slice | Tensor) -> Examples:
         """Return a copy of these rows. A view would keep the other rows within reach."""
         return Examples(self.inputs[rows].clone(), self.targets[rows].clone())
+
+    def read(self, batches: Sequence[Tensor], device: torch.device) -> Iterator[tuple[Any, Any]]:
+        """Yield the inputs and targets of each batch of rows.
+
+        They are on the device, unless they have double precision, which not every device has.
+        """
+        inputs, targets = columns = self.inputs, self.targets
+        if device.type == "cpu" or torch.float64 in (inputs.dtype, targets.dtype):
+            yield from ((inputs[rows], targets[rows]) for rows in batches)
+        elif inputs.nbytes + targets.nbytes > _MOST_RESIDENT:
+            yield from (sent((inputs[rows], targets[rows]), device) for rows in batches)
+        else:
+            resident = vars(self).setdefault("_resident", {})
+            if device not in resident:
+                resident[device] = sent(columns, device)
+            inputs, targets = resident[device]
+            for rows in sent(torch.cat(list(batches)), device).split([*map(len, batches)]):
+                yield inputs[rows], targets[rows]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_resident"}
 
     def __add__(self, other: Examples) -> Examples:
         inputs = torch.cat([self.inputs, other.inputs])
@@ -169,7 +209,7 @@ class SearchData:
         if not self.maybe_sorted:
             return examples.take(slice(count))
         rows = np.random.default_rng(0).permutation(len(examples))
-        if self.task.kind == "classification":
+        if self.task.kind == "classification" and self.task.outputs:
             labels = examples.targets.numpy()[rows]
             by_class, sizes = labels.argsort(kind="stable"), np.bincount(labels)
             place_in_class = by_class.argsort() - (sizes.cumsum() - sizes)[labels]

@@ -9,19 +9,49 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.overrides import TorchFunctionMode
 from torch.utils.flop_counter import FlopCounterMode
 
 from naslib_torch.data.splits import Task
+from naslib_torch.devices import sent
 from naslib_torch.seeding import seeded
 
 _WEIGHTED = (torch.conv1d, torch.conv2d, torch.conv3d, nn.functional.linear)
+_TRANSPOSED = (torch.conv_transpose1d, torch.conv_transpose2d, torch.conv_transpose3d)
+_PRODUCTS = (torch.matmul, torch.mm, torch.bmm, Tensor.matmul, Tensor.mm, Tensor.bmm)
+
+
+def _recurrent(inputs: Tensor, *rest: Any, **_: Any) -> int:
+    """The weights come as a list, or after the state of a single cell."""
+    flat = [w for part in rest[1:] for w in (part if isinstance(part, list) else [part])]
+    weights = sum(w.numel() for w in flat if isinstance(w, Tensor) and w.dim() == 2)
+    return math.prod(inputs.shape[:-1]) * weights
+
+
+def _attention(query: Tensor, key: Tensor, value: Tensor, *_: Any, **__: Any) -> int:
+    return math.prod(query.shape[:-1]) * key.shape[-2] * (query.shape[-1] + value.shape[-1])
+
+
+def _multi_head(query: Tensor, key: Tensor, value: Tensor, width: int, *_: Any, **__: Any) -> int:
+    projections = (2 * query.numel() + key.numel() + value.numel()) * width
+    return projections + 2 * query.numel() * len(key)
+
+
+_RECURRENT = ("lstm", "gru", "rnn_tanh", "rnn_relu")
+FUSED: dict[Any, Callable[..., int]] = {
+    **{getattr(torch, name + cell): _recurrent for name in _RECURRENT for cell in ("", "_cell")},
+    nn.functional.scaled_dot_product_attention: _attention,
+    nn.functional.multi_head_attention_forward: _multi_head,
+}
+"""The multiply-adds of layers that are several products in one call, from their arguments."""
+
+_COUNTED = {*_WEIGHTED, *_TRANSPOSED, *_PRODUCTS, *FUSED}
 
 
 class MultiplyAdds(TorchFunctionMode):
-    """Within its block, adds up in ``total`` the forward work of convolutions and linear maps.
+    """Within its block, adds up in ``total`` the forward work of convolutions and products.
 
     It is cheap enough to stay on while a network trains, which torch's own counter is not.
     """
@@ -37,10 +67,21 @@ class MultiplyAdds(TorchFunctionMode):
         args: tuple[Any, ...] = (),
         kwargs: dict[str, Any] | None = None,
     ) -> Any:
-        out = func(*args, **(kwargs or {}))
-        if func in _WEIGHTED:
-            weight = args[1] if len(args) > 1 else (kwargs or {})["weight"]
-            self.total += out.numel() * math.prod(weight.shape[1:])
+        named = kwargs or {}
+        out = func(*args, **named)
+        if func not in _COUNTED:
+            return out
+        if func in FUSED:
+            self.total += FUSED[func](*args, **named)
+            return out
+        first = args[0] if args else named["input"]
+        if func in _PRODUCTS:
+            self.total += out.numel() * first.shape[-1]
+        else:
+            weight = args[1] if len(args) > 1 else named["weight"]
+            self.total += (out if func in _WEIGHTED else first).numel() * math.prod(
+                weight.shape[1:]
+            )
         return out
 
 
@@ -72,7 +113,7 @@ def count_multiply_adds(network: nn.Module, task: Task) -> int:
     counter.mod_tracker = _NoTracker()  # type: ignore[assignment]
     try:
         with seeded(0, device=device), torch.no_grad(), _unfused(), counter:
-            network.eval()(task.blank(2).to(device))
+            network.eval()(sent(task.blank(2), device))
     finally:
         for module, training in modes.items():
             module.training = training

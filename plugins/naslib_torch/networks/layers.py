@@ -9,6 +9,11 @@ from torch import Tensor, nn
 
 from naslib_torch.pipeline import Pipeline
 
+RUNNING_NORMS = nn.modules.batchnorm._NormBase
+"""Batch and instance norms, which may keep running statistics."""
+
+NORMS = (RUNNING_NORMS, nn.LayerNorm, nn.GroupNorm, nn.RMSNorm)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Style:

@@ -4,24 +4,22 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import math
 import time
 import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import numpy as np
 from torch import Tensor
+from torch.autograd.graph import register_multi_grad_hook
+from torch.utils._pytree import tree_leaves
 
 from naslib_core.benchmark.trainer import Meter
-from naslib_core.space import Architecture, Space
-from naslib_torch.networks.counts import MultiplyAdds
+from naslib_torch.devices import repeatable
+from naslib_torch.networks.counts import FUSED, MultiplyAdds
+from naslib_torch.probing import typical
 from naslib_torch.recipe import Recipe
 from naslib_torch.seeding import seeded
 from naslib_torch.stopwatch import Stopwatch
-
-_FEWEST, _MOST = 12, 30
-_MOST_SHUFFLED = 10_000
 
 _known: weakref.WeakKeyDictionary[Recipe, float] = weakref.WeakKeyDictionary()
 
@@ -42,17 +40,31 @@ class Passes(MultiplyAdds):
     ) -> Any:
         before = self.total
         out = super().__torch_function__(func, types, args, kwargs)
-        if self.total != before and out.requires_grad:
-            named = kwargs or {}
-            operands = (*args[:2], *(named[key] for key in ("input", "weight") if key in named))
-            work = (self.total - before) * sum(operand.requires_grad for operand in operands)
-            out.register_hook(functools.partial(self._backward, work))
+        if self.total != before:
+            first = out if isinstance(out, Tensor) else out[0]
+            if first.requires_grad:
+                work = (self.total - before) * _gradients(func, args, kwargs or {})
+                # Of a recurrent layer, only the last state may be used.
+                outputs = [tensor for tensor in tree_leaves(out) if isinstance(tensor, Tensor)]
+                if len(outputs) == 1:
+                    first.register_hook(functools.partial(self._backward, work))
+                else:
+                    hook = functools.partial(self._backward, work)
+                    register_multi_grad_hook(outputs, hook, mode="any")
         return out
 
     def _backward(self, work: int, gradient: Tensor) -> None:
         self.total += work
         if gradient.requires_grad:  # a second derivative will come back through this very step
             gradient.register_hook(functools.partial(self._backward, work))
+
+
+def _gradients(func: Callable[..., Any], args: tuple[Any, ...], named: dict[str, Any]) -> int:
+    """Return how many of a product's two operands need a gradient. In a fused layer both do."""
+    if func in FUSED:
+        return 2
+    operands = (*args[:2], *(named[key] for key in ("input", "weight", "other") if key in named))
+    return sum(operand.requires_grad for operand in operands)
 
 
 class Account:
@@ -71,45 +83,30 @@ class Account:
         began, unit = time.perf_counter(), full_training(self._recipe) / self._share
         watch = Stopwatch(self._recipe.device)
         try:
-            yield
+            with repeatable(self._recipe.device):
+                yield
         finally:
             wall = time.perf_counter() - began
             self._meter.book(self.passes.total / unit, watch.seconds(), wall=wall)
             self.passes.total = 0
 
 
+def summed(outputs: Any) -> Tensor:
+    """Return the sum of all that a network returns."""
+    sums = [leaf.sum() for leaf in tree_leaves(outputs) if isinstance(leaf, Tensor)]
+    return sum(sums[1:], sums[0])
+
+
 def full_training(recipe: Recipe) -> float:
     """Return the multiply-adds, forward and backward, of training an average architecture."""
     if recipe not in _known:
         blueprint, passes = recipe.blueprint, Passes()
-        cells = _typical(blueprint.space)
+        cells = typical(blueprint.space)
         for architecture in cells:
             network = blueprint.network(architecture).eval()
             with seeded(0), passes:
                 outputs = network(blueprint.task.blank(2))
-            outputs.sum().backward()
+            summed(outputs).backward()
         examples = blueprint.pipeline.epochs * len(recipe.data.train)
-        _known[recipe] = passes.total / (2 * len(cells)) * examples
+        _known[recipe] = max(passes.total, 1) / (2 * len(cells)) * examples
     return _known[recipe]
-
-
-def _typical(space: Space) -> list[Architecture]:
-    """Return a fixed sample that has each value of a choice equally often, as far as it can.
-
-    Where costs add up over the choices, its mean is the space's.
-    """
-    rng = np.random.default_rng(0)
-    sizes = [len(choice.values) for choice in space.choices]
-    if not sizes:
-        return [space.sample(rng) for _ in range(_MOST)]
-    period = math.lcm(*sizes)
-    count = min(period * math.ceil(_FEWEST / period), _MOST)
-
-    def column(size: int) -> Any:
-        if size > _MOST_SHUFFLED:  # a range is spanned evenly, without listing it
-            return (2 * np.arange(count) + 1) * size // (2 * count)
-        return np.resize(rng.permutation(size), count)
-
-    columns = [rng.permutation(column(size)).tolist() for size in sizes]
-    rows = zip(*columns, strict=True)
-    return [row if space.is_valid(row) else space.sample(rng) for row in rows]

@@ -15,7 +15,7 @@ from naslib_torch.supernet.layouts import obstacle
 from naslib_torch.supernet.shared import SharedWeights
 from naslib_torch.trainer import proxies
 from naslib_torch.trainer.account import Account
-from naslib_torch.training.feed import METRICS, Batch
+from naslib_torch.training.feed import Batch
 
 _SCORED_EXAMPLES = 64
 
@@ -27,7 +27,7 @@ class MeteredTrainer:
     """
 
     def __init__(self, recipe: Recipe, meter: Meter, seed: int, *, share: float = 1.0) -> None:
-        self.metric = METRICS[recipe.data.task.kind]
+        self.metric = recipe.blueprint.metric
         self._recipe = recipe
         self._account = Account(recipe, meter, share)
         self._seed = seed

@@ -12,7 +12,9 @@ def crop(batch: Tensor, padding: int) -> Tensor:
     shifts = torch.randint(2 * padding + 1, (batch.dim() - 2, len(batch)), device=batch.device)
     for axis, size in enumerate(batch.shape[2:], start=2):
         padded = padded.unfold(axis, size, 1)
-    return padded.movedim(1, batch.dim() - 1)[(torch.arange(len(batch)), *shifts)]
+    return padded.movedim(1, batch.dim() - 1)[
+        (torch.arange(len(batch), device=batch.device), *shifts)
+    ]
 
 
 def flip(batch: Tensor) -> Tensor:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from naslib_torch.pipeline import Pipeline
+
+OwnOptimizer = Callable[[list[nn.Parameter]], torch.optim.Optimizer]
 
 
 def learning_rate(pipeline: Pipeline, progress: float) -> float:
@@ -22,35 +24,56 @@ def learning_rate(pipeline: Pipeline, progress: float) -> float:
 
 
 class Descent:
-    """The weight optimizer, with the pipeline's clipping, penalties and decay around it."""
+    """The weight optimizer, with the pipeline's clipping, penalties and decay around it.
 
-    def __init__(self, weights: Iterable[nn.Parameter], pipeline: Pipeline) -> None:
+    The rates of the user's ``own`` optimizer change in the same proportion as the pipeline's.
+    """
+
+    def __init__(
+        self, weights: Iterable[nn.Parameter], pipeline: Pipeline, own: OwnOptimizer | None = None
+    ) -> None:
         self.weights = list(weights)
         self.pipeline = pipeline
-        self.weight_optimizer = _weight_optimizer(self.weights, pipeline)
+        self._foreach = self.weights[0].device.type in ("cpu", "cuda")
+        if own is None:
+            self.weight_optimizer = _weight_optimizer(self.weights, pipeline, self._foreach)
+        else:
+            self.weight_optimizer = own(self.weights)
+        groups = self.weight_optimizer.param_groups
+        self._paces = [group["lr"] / pipeline.learning_rate for group in groups]
 
     def step(self, loss: Tensor, rate: float) -> None:
         """Descend the loss. Weights that it does not depend on stay as they are."""
-        pipeline = self.pipeline
+        self.clear()
+        loss.backward()
+        self.apply(rate)
+
+    def clear(self) -> None:
+        """Forget the gradients."""
         for weights in self.weights:
             weights.grad = None
-        loss.backward()
+
+    def apply(self, rate: float) -> None:
+        """Descend the gradients that have added up since ``clear``."""
+        pipeline = self.pipeline
         if pipeline.clip:
-            nn.utils.clip_grad_norm_(self.weights, pipeline.clip, foreach=True)
+            nn.utils.clip_grad_norm_(self.weights, pipeline.clip, foreach=self._foreach)
         if pipeline.l1 or pipeline.decoupled_decay:
             with torch.no_grad():
                 for weights in self.weights:
                     if weights.grad is not None:
                         weights.grad.add_(weights.sign(), alpha=pipeline.l1)
                         weights.mul_(1 - rate * pipeline.decoupled_decay)
-        self.weight_optimizer.param_groups[0]["lr"] = rate
+        for group, pace in zip(self.weight_optimizer.param_groups, self._paces, strict=True):
+            group["lr"] = rate * pace
         self.weight_optimizer.step()
 
 
-def _weight_optimizer(weights: list[nn.Parameter], pipeline: Pipeline) -> torch.optim.Optimizer:
+def _weight_optimizer(
+    weights: list[nn.Parameter], pipeline: Pipeline, fused: bool
+) -> torch.optim.Optimizer:
     rate, momentum = pipeline.learning_rate, pipeline.momentum
     if pipeline.optimizer == "adam":
-        fused = weights[0].device.type in ("cpu", "cuda")
         betas = (momentum, 0.999)
         return torch.optim.Adam(weights, rate, betas, pipeline.epsilon, pipeline.l2, fused=fused)
     if pipeline.optimizer == "rmsprop":
@@ -58,7 +81,7 @@ def _weight_optimizer(weights: list[nn.Parameter], pipeline: Pipeline) -> torch.
         return _RmsProp(weights, {"lr": rate, **settings})
     nesterov = pipeline.nesterov and momentum > 0
     return torch.optim.SGD(
-        weights, rate, momentum, weight_decay=pipeline.l2, nesterov=nesterov, foreach=True
+        weights, rate, momentum, weight_decay=pipeline.l2, nesterov=nesterov, foreach=fused
     )
 
 

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from naslib_core import Metric
 from naslib_torch.data.splits import Examples, Task
+from naslib_torch.devices import sent
 from naslib_torch.networks.family import Network
 from naslib_torch.pipeline import Pipeline
 from naslib_torch.seeding import seeded
@@ -54,9 +55,15 @@ class Feed:
     def batches(self, examples: Examples) -> Iterator[Batch]:
         """Yield an epoch of shuffled, augmented batches."""
         order = torch.randperm(len(examples))
-        for rows in order.split(self.pipeline.batch_size)[: self.steps(examples)]:
-            inputs, targets = examples.inputs[rows], self.task.standardised(examples.targets[rows])
-            yield self._augmented(inputs.to(self.device), targets.to(self.device))
+        rows = order.split(self.pipeline.batch_size)[: self.steps(examples)]
+        for inputs, targets in examples.read(rows, self.device):
+            yield self._augmented(inputs, self.task.standardised(targets))
+
+    def prepared(self, inputs: Tensor) -> Tensor:
+        """Return stored inputs as a network takes them, on the device and not augmented."""
+        if isinstance(inputs, Tensor) and inputs.dtype == torch.float64:
+            return sent(self.task.normalised(inputs), self.device)
+        return self.task.normalised(sent(inputs, self.device))
 
     def _augmented(self, inputs: Tensor, targets: Tensor) -> Batch:
         pipeline = self.pipeline
@@ -75,7 +82,7 @@ class Feed:
             if self.task.kind == "classification":
                 targets = nn.functional.one_hot(targets, self.task.outputs).to(inputs.dtype)
             inputs, targets = augment.mixup(inputs, targets, pipeline.mixup)
-        return Batch(inputs, targets)
+        return Batch(sent(inputs, self.device), sent(targets, self.device))
 
     def loss(self, network: Network, batch: Batch) -> Tensor:
         """Return the training loss, with the auxiliary tower's but without weight penalties."""
@@ -98,7 +105,7 @@ class Feed:
 
     def _measure(self, network: Network, examples: Examples) -> float:
         parts = examples.inputs.tensor_split(math.ceil(len(examples) / _EVALUATED_AT_ONCE))
-        outputs = torch.cat([network(self.task.normalised(x.to(self.device))) for x in parts]).cpu()
+        outputs = torch.cat([network(self.prepared(x)) for x in parts]).cpu()
         if not outputs.isfinite().all():
             return math.nan
         if self.task.kind == "regression":

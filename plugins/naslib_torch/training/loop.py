@@ -13,7 +13,7 @@ from torch import Tensor
 from naslib_torch.data.splits import Examples, SearchData
 from naslib_torch.networks.family import Network
 from naslib_torch.seeding import seeded
-from naslib_torch.training.descent import Descent, learning_rate
+from naslib_torch.training.descent import Descent, OwnOptimizer, learning_rate
 from naslib_torch.training.feed import Feed
 
 
@@ -32,13 +32,20 @@ class Training:
     Each epoch has its own random stream, so a checkpoint needs no generator's state.
     """
 
-    def __init__(self, network: Network, feed: Feed, data: SearchData, seed: int) -> None:
+    def __init__(
+        self,
+        network: Network,
+        feed: Feed,
+        data: SearchData,
+        seed: int,
+        own: OwnOptimizer | None = None,
+    ) -> None:
         self.network = network.to(feed.device)
         self.feed = feed
         self.data = data
         self.seed = seed
         self.epoch = 0
-        self.descent = Descent(network.parameters(), feed.pipeline)
+        self.descent = Descent(network.parameters(), feed.pipeline, own)
 
     def run_epoch(self) -> float:
         """Train for one more epoch and return its mean loss, which is NaN if it diverged."""

@@ -1,0 +1,1 @@
+"""The user's own PyTorch module as a live benchmark."""
