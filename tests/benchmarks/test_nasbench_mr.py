@@ -50,6 +50,11 @@ def test_the_authors_examples_and_the_range_of_sizes(records):
     assert (parameters.min(), parameters.max()) == pytest.approx((21e3, 28_291e3), abs=500)
     assert (multiply_adds.min(), multiply_adds.max()) == pytest.approx((11e6, 13_727e6), abs=5e5)
     assert len(set(nas.get_benchmark("nasbench-mr/cls-10-1000").final.mean_valid)) == 58
+    video = nas.get_benchmark("nasbench-mr/video-p")
+    assert (video.final.mean_valid == video.best.valid).sum() == 2
+    widths = [len(choice.values) == 16 for choice in table.space.choices]
+    shown = [len(set(column)) for column in table.space.rows.T[widths]]
+    assert (min(shown), max(shown)) == (8, 14)
 
 
 def test_the_graph_has_the_weights_that_the_release_counts(records):

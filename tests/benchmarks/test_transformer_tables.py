@@ -120,6 +120,18 @@ def test_translation_has_its_known_values_and_the_released_front(real_data, pair
     assert len(ours) == front
 
 
+def test_perplexity_ranks_bleu_only_loosely(real_data):
+    found = []
+    for pair in PAIRS:
+        table = nas.get_benchmark(f"nmt-hpo/{pair}")
+        codes = map(table.space.unrestricted.from_code, released(real_data, pair, "hyps").tolist())
+        bleu = [table.score(code).valid for code in codes]
+        found.append(spearmanr(bleu, released(real_data, pair, "evals")[:, 2]).statistic)
+        if pair == "zh-en":
+            assert bleu.count(14.66) == 3
+    assert (min(found), max(found)) == pytest.approx((-0.86, -0.27), abs=5e-3)
+
+
 @pytest.fixture(scope="module")
 def curves(real_data):
     with next(real_data.glob("mirror/*/hpo_nmt/*/lc_datasets/nmtlc.pkl")).open("rb") as file:
