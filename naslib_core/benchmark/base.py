@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import json
 import math
@@ -21,6 +22,7 @@ from naslib_core.space import Architecture, Space
 NO_MEASURES: Mapping[str, float] = MappingProxyType({})
 
 
+Measure = Callable[[Architecture], float]
 Measurer = Callable[[Architecture], Mapping[str, float]]
 
 
@@ -130,7 +132,13 @@ class Benchmark(ABC):
     """Whether outcomes have ``seconds``."""
 
     measures: tuple[str, ...] = ()
-    """The names in each outcome's ``measures``, which a study may make objectives."""
+    """The names in each outcome's ``measures``, which a study may limit or make objectives."""
+
+    costly_measures: Mapping[str, Measure] = MappingProxyType({})
+    """Further measures by name: functions of an architecture that are timed, or slow to call.
+
+    Each is taken once for a proposal, before training, and logged. Methods never get the functions.
+    """
 
     inherits: bool = False
     """Whether a query may have a ``parent``."""
@@ -185,6 +193,17 @@ class Benchmark(ABC):
         """
         return None
 
+    def recorded(self, measure: str) -> Measure | None:
+        """Return what gives one of ``measures`` without training, cheaply and always alike.
+
+        A limit on such a measure cuts the space. By default they are those of ``measurer``.
+        Methods get it, so it must hold no reference to the benchmark.
+        """
+        free = self.measurer()
+        if free is None or measure not in free(self.space.sample(np.random.default_rng(0))):
+            return None
+        return functools.partial(_one_of, free, measure)
+
     def trainer_factory(self, schedule: int) -> TrainerFactory | None:
         """Return what makes a run's trainer from a meter and a seed, if the pipeline can run.
 
@@ -198,6 +217,10 @@ class Benchmark(ABC):
 
     def __repr__(self) -> str:
         return f"<benchmark {self.name}>"
+
+
+def _one_of(measurer: Measurer, name: str, architecture: Architecture) -> float:
+    return measurer(architecture).get(name, math.nan)
 
 
 def fingerprint_of(*parts: object) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 import math
 import time
@@ -14,6 +15,7 @@ import numpy as np
 from naslib_core.benchmark.base import (
     Benchmark,
     Card,
+    Measure,
     Outcome,
     Query,
     Schedule,
@@ -40,7 +42,7 @@ def from_function(
     test: Training | None = None,
     metric: str = "value",
     unit: str = "",
-    measures: Iterable[str] = (),
+    measures: Iterable[str] | Mapping[str, Callable[[Any], SupportsFloat] | None] = (),
     failures: type[Exception] | Iterable[type[Exception]] = (),
     scores_every_incumbent: bool = False,
 ) -> Benchmark:
@@ -64,7 +66,10 @@ def from_function(
             fidelity. Returns the test result.
         metric: What the result is called in reports.
         unit: The result's unit.
-        measures: The names in each ``Outcome.measures``, which a study may make objectives.
+        measures: What a study may limit or make objectives: the names in each
+            ``Outcome.measures``, or a dict. There a function gets ``space.values(architecture)``,
+            once for a proposal and before it is trained, and ``None`` marks a measure that
+            ``train`` returns. In a space without choices, the function gets the architecture.
         failures: Exceptions that count as a failed training, such as running out of memory.
         scores_every_incumbent: After a run, train and test every incumbent that it had, and not
             only the last. Curves of test results need that.
@@ -85,7 +90,12 @@ def from_function(
     benchmark.name, benchmark.space = name, space
     benchmark.metric = Metric(metric, unit=str(unit), maximize=maximize)
     benchmark.schedules = _schedules(fidelities)
-    benchmark.measures = (measures,) if isinstance(measures, str) else tuple(measures)
+    named = [measures] if isinstance(measures, str) else measures
+    functions = named if isinstance(named, Mapping) else dict.fromkeys(named)
+    benchmark.measures = tuple(key for key, function in functions.items() if function is None)
+    benchmark.costly_measures = costly_measures(
+        space, {key: function for key, function in functions.items() if function is not None}
+    )
     benchmark.scores_every_incumbent = scores_every_incumbent
     benchmark.card = Card(
         summary=f"The training function {getattr(train, '__name__', type(train).__name__)}",
@@ -99,8 +109,24 @@ def from_function(
         signature_of(space),
         # Constraints are code, which shows only in what the space draws.
         [space.format(space.sample(rng)) for _ in range(_SAMPLES_IN_FINGERPRINT)],
+        *sorted(benchmark.costly_measures),
     )
     return benchmark
+
+
+def costly_measures(space: Space, functions: Mapping[str, Any]) -> dict[str, Measure]:
+    """Turn a user's functions of a configuration into a benchmark's ``costly_measures``."""
+    for name, function in functions.items():
+        if not (isinstance(name, str) and name and callable(function)):
+            raise InputError(
+                f"the measure {quoted(name)} is {quoted(function)}; give each name a function of "
+                "the configuration, as in measures={'parameters': count}"
+            )
+    return {name: functools.partial(_of_values, space, f) for name, f in functions.items()}
+
+
+def _of_values(space: Space, function: Callable[[Any], float], architecture: Architecture) -> float:
+    return function(space.values(architecture) if space.choices else architecture)
 
 
 def _check_function(role: str, function: Training) -> None:

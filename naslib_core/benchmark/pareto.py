@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from naslib_core.typing import Floats
@@ -19,3 +21,12 @@ def undominated(points: Floats) -> list[int]:
         kept.append(int(left[0]))
         left = left[(points[left] < points[left[0]]).any(axis=1)]
     return kept
+
+
+def true_front(
+    values: Floats, costs: Sequence[Floats], *, maximize: bool
+) -> tuple[tuple[float, ...], ...]:
+    """Return the points on the Pareto front, each a value of the metric followed by its costs."""
+    points = np.column_stack([values, *costs])
+    signs = np.array([-1.0 if maximize else 1.0, *[1.0] * len(costs)])
+    return tuple(map(tuple, points[undominated(points * signs)].tolist()))

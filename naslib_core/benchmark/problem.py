@@ -117,6 +117,15 @@ class Problem:
     objectives: tuple[str, ...] = ()
     """Measures to minimise beside the loss. Each observation has them."""
 
+    limits: Mapping[str, float] = field(default_factory=dict)
+    """The highest value allowed of each measure that the study limits."""
+
+    open_limits: tuple[str, ...] = ()
+    """The limited measures that ``space`` does not keep to, since only a trial shows them.
+
+    A trial that is over such a limit comes back as failed, with its measures.
+    """
+
     workers: int = 1
     """How many trials may be pending at once."""
 
@@ -151,7 +160,8 @@ class Problem:
     def measures(self, architecture: Architecture) -> Mapping[str, float]:
         """Return what is known without training, such as ``parameters``. It costs nothing.
 
-        The report says which measures a method looked up.
+        Recorded costs that the study limits are among them. The report says which measures a
+        method looked up.
         """
         found = {} if self._measurer is None else dict(self._measurer(architecture))
         self._usage.measures.update(found)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from naslib_core.benchmark.base import (
     Benchmark,
     Card,
+    Measure,
     Measurer,
     Outcome,
     Query,
@@ -21,7 +22,7 @@ from naslib_core.benchmark.base import (
     fingerprint_of,
 )
 from naslib_core.benchmark.metric import Metric
-from naslib_core.benchmark.pareto import undominated
+from naslib_core.benchmark.pareto import true_front
 from naslib_core.benchmark.problem import note_opening
 from naslib_core.benchmark.recording import Recording
 from naslib_core.benchmark.trainer import TrainerFactory
@@ -191,9 +192,8 @@ class Table(Benchmark):
         return self._extreme(self.columns[measure], highest=True)
 
     def true_front(self, objectives: Sequence[str]) -> tuple[tuple[float, ...], ...]:
-        points = np.column_stack([self.final.mean_valid, *(self.columns[o] for o in objectives)])
-        signs = np.array([-1.0 if self.metric.maximize else 1.0, *[1.0] * len(objectives)])
-        return tuple(map(tuple, points[undominated(points * signs)].tolist()))
+        costs = [self.columns[name] for name in objectives]
+        return true_front(self.final.mean_valid, costs, maximize=self.metric.maximize)
 
     def noise(self, schedule: int) -> str:
         return self.recordings[schedule].noise()
@@ -201,6 +201,9 @@ class Table(Benchmark):
     def measurer(self) -> Measurer | None:
         free = {name: self.columns[name] for name in FREE_MEASURES if name in self.columns}
         return RowMeasures(self.space, free) if free else None
+
+    def recorded(self, measure: str) -> Measure:
+        return partial(_in_row, self.space, np.array(self.columns[measure]))
 
     def trainer_factory(self, schedule: int) -> TrainerFactory | None:
         if self.open_pipeline is None:
@@ -210,6 +213,10 @@ class Table(Benchmark):
     def seconds_of(self, evaluations: float, measured: float, schedule: int) -> float:
         """Return that many average recorded trainings' time; measured time is another clock."""
         return evaluations * self.recordings[schedule].typical_seconds
+
+
+def _in_row(space: RowSpace, column: Floats, architecture: Architecture) -> float:
+    return float(column[space.row(architecture)])
 
 
 def _sorting(name: str, rows: Packed) -> NDArray[np.intp] | None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from naslib_core.errors import InputError
+from naslib_core.errors import InputError, quoted
 
 if TYPE_CHECKING:
     from naslib_core.benchmark import Budget
@@ -18,7 +18,9 @@ Methods = Annotated[
 ]
 Benchmarks = Annotated[
     list[str],
-    typer.Option("--benchmark", "-b", metavar="BENCHMARK", help="Name or table file. Repeatable."),
+    typer.Option(
+        "--benchmark", "-b", metavar="BENCHMARK", help="Name, pattern, suite or file. Repeatable."
+    ),
 ]
 Seeds = Annotated[int, typer.Option("--seeds", metavar="N", help="Run the seeds 1..N.")]
 Evaluations = Annotated[
@@ -50,6 +52,12 @@ Objectives = Annotated[
     list[str] | None,
     typer.Option("--objective", metavar="MEASURE", help="Also minimise this. Repeatable."),
 ]
+Limits = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--limit", metavar="MEASURE=MOST", help="A number, or a quantile such as q25. Repeatable."
+    ),
+]
 Scheduler = Annotated[
     str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler.")
 ]
@@ -59,6 +67,24 @@ Rerun = Annotated[
 ]
 Report = Annotated[bool, typer.Option("--report/--no-report", help="Write DIR/report.html.")]
 Progress = Annotated[bool, typer.Option("--progress/--no-progress", help="Show a progress bar.")]
+
+
+def limits(given: list[str] | None) -> dict[str, float | str]:
+    """Return the limits that ``--limit`` describes."""
+    found: dict[str, float | str] = {}
+    for text in given or ():
+        name, _, bound = map(str.strip, text.rpartition("="))
+        name = name.removesuffix("<").strip()
+        if not name or name in found:
+            raise InputError(
+                f"--limit {quoted(text)} must read MEASURE=MOST, as in latency=0.01 or "
+                "parameters=q25, and name each measure once"
+            )
+        try:
+            found[name] = float(bound)
+        except ValueError:
+            found[name] = bound
+    return found
 
 
 def budget(

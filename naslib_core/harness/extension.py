@@ -57,6 +57,8 @@ def refuse_other_data(old: BenchmarkRecord, new: BenchmarkRecord) -> None:
         change = f"its fingerprint was {was} and is now {now}"
     elif old.size and new.size and old.size != new.size:
         change = f"its space had {old.size:,} architectures and now has {new.size:,}"
+    elif (old.limits, old.feasible) != (new.limits, new.feasible):
+        change = f"its limits were {old.limits} and are now {new.limits}"
     else:
         return
     raise InputError(
@@ -148,7 +150,7 @@ def method_changes(
 def _is_constrained(testbed: Testbed | None) -> bool:
     if testbed is None or testbed.benchmark.kind == "table":
         return False
-    return bool(getattr(testbed.space, "constraints", ()))
+    return bool(getattr(testbed.benchmark.space, "constraints", ()))
 
 
 def _is_recorded(testbed: Testbed) -> bool:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from naslib_core.benchmark import Outcome, Query
+from naslib_core.benchmark.gate import recall
 from naslib_core.harness.session import Session
 from naslib_core.harness.simulation import simulate
 from naslib_core.harness.testbed import Testbed
@@ -23,6 +24,7 @@ COLUMNS = (
     "trial_count",
     "trials",
     "incumbents",
+    "log",
     ANSWERS,
 )
 
@@ -32,6 +34,7 @@ def difference(testbed: Testbed, method: Method, run: dict[str, Any]) -> str | N
 
     A run that failed is compared as far as it got.
     """
+    recall(testbed.limits, run["log"])
     session, raised = Session(testbed, method, run["seed"]), ""
     live = testbed.benchmark.kind == "live"
     try:

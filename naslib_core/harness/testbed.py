@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from naslib_core.benchmark import Benchmark, Meter, Problem
+from naslib_core.benchmark.limits import Limits
 from naslib_core.benchmark.problem import Usage
-from naslib_core.errors import InputError, did_you_mean, quoted
+from naslib_core.errors import InputError, quoted
 from naslib_core.harness import seeds
 from naslib_core.optimizer import Trial
 from naslib_core.registry.lookup import get_benchmark
@@ -52,12 +53,13 @@ class Testbed:
     def __init__(self, benchmark: Benchmark, protocol: Protocol, *, by_name: bool = False) -> None:
         self.by_name = by_name and benchmark.origin == {"name": benchmark.name}
         self.benchmark = benchmark
-        self.space = benchmark.space
-        """The space that methods get."""
         self.protocol = protocol
         schedules = {schedule.length: schedule for schedule in benchmark.schedules}
         self.top = protocol.fidelity or max(schedules)
         self._refuse_mismatch(list(schedules))
+        self.limits = Limits(benchmark, protocol.limits, protocol.objectives)
+        self.space = self.limits.space
+        """The space that methods get."""
         self.resumable = len(schedules[self.top].checkpoints) > 1
         if self.resumable:
             self.ladder = dict.fromkeys(schedules[self.top].checkpoints, self.top)
@@ -80,7 +82,9 @@ class Testbed:
         """
         twin, its_experiment = _serving.get(self, (self, ""))
         if its_experiment != experiment or len(twin.texts) > _MOST_REMEMBERED:
-            twin = Testbed(self.benchmark, self.protocol)
+            twin = object.__new__(Testbed)
+            vars(twin).update(vars(self), identities={}, texts=[])
+            vars(twin).pop("_shared", None)
             with contextlib.suppress(TypeError):  # it holds what cannot be copied, such as a lock
                 twin.space = copy.deepcopy(self.space) if experiment else self.space
             _serving.clear()
@@ -103,17 +107,10 @@ class Testbed:
             raise InputError(
                 f"{benchmark.name} trains for each query and has no means; use noise='run'"
             )
-        for objective in protocol.objectives:
-            if objective not in benchmark.measures:
-                raise InputError(
-                    f"{benchmark.name} has no measure {quoted(objective)}"
-                    f"{did_you_mean(objective, benchmark.measures)} "
-                    f"Its measures: {', '.join(benchmark.measures) or 'none'}"
-                )
 
     def identify(self, architecture: Architecture, role: str = "trial") -> Identity:
         """Return an architecture's identity, or fail the run if it is not in the space."""
-        space = self.benchmark.space
+        space, cut = self.benchmark.space, self.limits.space
         if not isinstance(architecture, tuple):
             raise ProtocolError(
                 f"the {role} {quoted(architecture)} is a {type(architecture).__name__}; "
@@ -121,6 +118,11 @@ class Testbed:
             )
         if architecture in self.identities:
             return self.identities[architecture]
+        if cut is not space and space.is_valid(architecture) and not cut.is_valid(architecture):
+            raise ProtocolError(
+                f"the {role} {space.format(architecture)} is not within the limits; "
+                "space.repair() gives one that is"
+            )
         if isinstance(space, RowSpace) and (row := space.find(architecture)) is not None:
             canonical = space.architecture(row)
         elif space.is_valid(architecture):
@@ -167,9 +169,10 @@ class Testbed:
             resumable=self.resumable,
             final_fidelity=benchmark.final_fidelity,
             objectives=protocol.objectives,
+            open_limits=tuple(self.limits.open),
             workers=protocol.workers,
             evaluation_cost=cost,
-            _measurer=benchmark.measurer(),
+            _measurer=self.limits.measurer(),
         )
 
     def problem(self, seed: int, meter: Meter, usage: Usage, *, trainer: bool) -> Problem:
@@ -180,7 +183,8 @@ class Testbed:
             trainer_seed = seeds.derive(seed, name, "trainer") >> 32
             own = functools.cache(functools.partial(factory, meter, trainer_seed))
         rng = seeds.generator(seed, name, "method")
-        return self._shared(rng=rng, _meter=meter, _usage=usage, _trainer=own)
+        limits = dict(self.limits.bounds)
+        return self._shared(rng=rng, limits=limits, _meter=meter, _usage=usage, _trainer=own)
 
     def record(self) -> BenchmarkRecord:
         """Return what the study keeps about the benchmark."""
@@ -200,11 +204,14 @@ class Testbed:
             noise="none: each query gets the mean" if averaged else benchmark.noise(self.top),
             timed=benchmark.timed,
             scores_every_incumbent=benchmark.scores_every_incumbent,
-            best_valid=benchmark.best.valid,
-            best_test=benchmark.best.test,
+            best_valid=self.limits.best.valid,
+            best_test=self.limits.best.test,
             reference_point=tuple(map(benchmark.worst, (None, *objectives))) if objectives else (),
-            true_front=benchmark.true_front(objectives) if objectives else (),
+            true_front=self.limits.true_front(objectives) if objectives else (),
             origin=None if benchmark.origin is None else dict(benchmark.origin),
+            limits=self.limits.each,
+            feasible=self.limits.feasible,
+            pooled=self.limits.pooled,
         )
 
 

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 import pydantic
 
 from naslib_core.benchmark import Budget, Card, Metric
+from naslib_core.benchmark.limits import Limit
 from naslib_core.errors import InputError, explain
 
 FORMAT_VERSION = 2
@@ -31,6 +32,7 @@ class Protocol(Record):
     noise: Literal["run", "mean"] = "run"
     fidelity: int | None = None
     objectives: tuple[str, ...] = ()
+    limits: dict[str, float | str] = {}
     workers: int = 1
     semantics: int = 1
     """The version of the harness's rules. It rises when the same study would give other trials.
@@ -38,6 +40,11 @@ class Protocol(Record):
     Version 2 reserves the cost of trials that are under way. That changes nothing for one worker,
     nor for a budget of elapsed seconds, so such protocols still have version 1.
     """
+
+    @pydantic.model_serializer(mode="wrap")
+    def _without_unused(self, fields_of: pydantic.SerializerFunctionWrapHandler) -> Any:
+        """Leave out what 0.1.0 lacked unless it is used, since the keys of runs hash the rest."""
+        return {k: v for k, v in fields_of(self).items() if v or k not in ("limits",)}
 
     def current(self) -> Protocol:
         """Return this protocol under today's rules."""
@@ -95,6 +102,10 @@ class BenchmarkRecord(Record):
     ``noise`` says what queries really drew from. ``reference_point`` has the worst value of the
     metric, then of each objective, and ``true_front`` the Pareto front in that order, if it is
     known. ``origin`` is how to open it again, if that is known.
+
+    Under ``limits``, the best results and the front are those of the feasible architectures.
+    ``feasible`` counts those in the cut space, if it can be listed, and ``pooled`` says that they
+    were too rare to sample by rejection.
     """
 
     name: str
@@ -115,6 +126,9 @@ class BenchmarkRecord(Record):
     reference_point: tuple[Number, ...] = ()
     true_front: tuple[tuple[float, ...], ...] = ()
     origin: dict[str, Any] | None = None
+    limits: tuple[Limit, ...] = ()
+    feasible: int | None = None
+    pooled: bool = False
 
 
 class Experiment(Record):

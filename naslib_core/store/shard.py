@@ -71,6 +71,9 @@ SCALARS: dict[str, Any] = {
     "trial_count": _WHOLE,
     "distinct_count": _WHOLE,
     "failed_count": _WHOLE,
+    # Proposals that a costly measure kept from training, and trainings that broke a limit.
+    "refused_count": _WHOLE,
+    "over_limit_count": _WHOLE,
     "collapsed": pa.bool_(),
     "ended": _TEXT,
     "error": _TEXT,
@@ -171,6 +174,8 @@ class RunRecord:
     trial_count: int = 0
     distinct_count: int = 0
     failed_count: int = 0
+    refused_count: int = 0
+    over_limit_count: int = 0
     collapsed: bool = False
     environment: str = ""
     free_measures: str = ""

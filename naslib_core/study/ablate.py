@@ -102,6 +102,7 @@ def ablate(
     noise: Literal["run", "mean"] = "run",
     fidelity: int | None = None,
     objectives: Iterable[str] = (),
+    limits: Mapping[str, float | str] | None = None,
     workers: int = 1,
     jobs: int = 1,
     progress: bool = True,
@@ -131,7 +132,7 @@ def ablate(
     from naslib_core.analysis.effects import Contrast, effects
 
     subject = Method.of(method)
-    named: list[Any] = arguments.listed("benchmarks", benchmarks, arguments.MOST_BENCHMARKS)
+    named = arguments.benchmark_list(benchmarks)
     if to is not None and vary is not None:
         raise InputError(
             "an ablation either walks to another method or varies a pipeline; give one"
@@ -155,6 +156,7 @@ def ablate(
         noise=noise,
         fidelity=fidelity,
         objectives=objectives,
+        limits=limits,
         workers=workers,
         jobs=jobs,
         progress=progress,

@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from naslib_core.benchmark import Benchmark, Budget
+from naslib_core.benchmark.limits import checked_limits
 from naslib_core.errors import InputError, quoted
 from naslib_core.registry.lookup import get_benchmark
+from naslib_core.registry.suites import expand_benchmarks
 from naslib_core.store import table_file
 from naslib_core.store.manifest import Protocol
 
@@ -57,6 +59,11 @@ def listed(name: str, given: object, most: int) -> list[Any]:
     return items
 
 
+def benchmark_list(given: object, name: str = "benchmarks") -> list[Any]:
+    """Return one benchmark or several as a list, with patterns and suites written out."""
+    return expand_benchmarks(listed(name, given, MOST_BENCHMARKS))
+
+
 def seed_list(seeds: int | Iterable[int]) -> list[int]:
     """Return 1..N for a number, or the given seeds in ascending order."""
     if not isinstance(seeds, Iterable) or isinstance(seeds, str):
@@ -68,7 +75,12 @@ def seed_list(seeds: int | Iterable[int]) -> list[int]:
 
 
 def protocol(
-    budget: Budget, noise: str, fidelity: int | None, objectives: Iterable[str], workers: int
+    budget: Budget,
+    noise: str,
+    fidelity: int | None,
+    objectives: Iterable[str],
+    workers: int,
+    limits: Mapping[str, float | str] | None = None,
 ) -> Protocol:
     """Return the protocol that these arguments describe."""
     if not isinstance(budget, Budget):
@@ -85,6 +97,7 @@ def protocol(
         noise="run" if noise == "run" else "mean",
         fidelity=None if fidelity is None else whole("fidelity", fidelity, 2**31 - 1),
         objectives=tuple(names),
+        limits=checked_limits(limits),
         workers=whole("workers", workers, MOST_WORKERS),
     ).current()
 

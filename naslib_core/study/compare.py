@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal
 
 from naslib_core.benchmark import Budget
@@ -36,6 +36,7 @@ def compare(
     noise: Literal["run", "mean"] = "run",
     fidelity: int | None = None,
     objectives: Iterable[str] = (),
+    limits: Mapping[str, float | str] | None = None,
     workers: int = 1,
     jobs: int = 1,
     progress: bool = True,
@@ -55,7 +56,8 @@ def compare(
     Args:
         methods: Registered names with settings, ``Optimizer`` classes, functions of
             ``(problem, evaluate)``, or ``Method`` objects.
-        benchmarks: Registered names, paths of table files, or ``Benchmark`` objects.
+        benchmarks: Registered names, patterns such as ``"transnas-*/*"``, suites, paths of table
+            files, or ``Benchmark`` objects.
         seeds: A number N for the seeds 1..N, or the seeds themselves.
         budget: What each run may spend.
         out: The study's folder. ``None`` keeps the study in memory.
@@ -63,6 +65,8 @@ def compare(
         noise: ``"run"`` answers a query with one recorded training, ``"mean"`` with their mean.
         fidelity: The length of the schedule that a search may use. The default is the longest.
         objectives: Further measures to minimise, such as ``"parameters"``.
+        limits: The highest value allowed of each measure, as in ``{"latency/raspi4": 0.01}``.
+            ``"q25"`` is the lower quartile of each benchmark's space.
         workers: How many parallel trainers each run simulates. It is part of the protocol.
         jobs: How many runs execute at once. It never changes a result.
         progress: Show a progress bar.
@@ -77,7 +81,7 @@ def compare(
     Raises:
         InputError: Before any run starts and before anything on disk changes.
     """
-    protocol = arguments.protocol(budget, noise, fidelity, objectives, workers)
+    protocol = arguments.protocol(budget, noise, fidelity, objectives, workers, limits)
     chosen_seeds = arguments.seed_list(seeds)
     jobs = arguments.whole("jobs", jobs, arguments.MOST_JOBS)
     threads = arguments.whole("threads", threads, arguments.MOST_JOBS)
@@ -91,7 +95,7 @@ def compare(
     rivals = [Method.of(method) for method in given]
     if arguments.switch("baselines", baselines):
         rivals += _missing_baselines(rivals)
-    named = arguments.listed("benchmarks", benchmarks, arguments.MOST_BENCHMARKS)
+    named = arguments.benchmark_list(benchmarks)
     if not rivals or not named:
         raise InputError("a study needs at least one method and one benchmark; see: naslib list")
     files = arguments.listed("tuning", () if tuning is None else tuning, arguments.MOST_METHODS)

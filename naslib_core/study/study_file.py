@@ -38,6 +38,7 @@ class StudyFile(StrictTable):
     noise: Literal["run", "mean"] = "run"
     fidelity: int | None = None
     objectives: list[str] = pydantic.Field(default_factory=list)
+    limits: dict[str, Any] = pydantic.Field(default_factory=dict)
     workers: int = 1
     jobs: int = 1
     skip_unmet: bool = False

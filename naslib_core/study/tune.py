@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -77,6 +77,7 @@ def tune(
     noise: Literal["run", "mean"] = "run",
     fidelity: int | None = None,
     objectives: Iterable[str] = (),
+    limits: Mapping[str, float | str] | None = None,
     workers: int = 1,
     jobs: int = 1,
     progress: bool = True,
@@ -105,9 +106,7 @@ def tune(
         )
     count = arguments.whole("configurations", configurations, arguments.MOST_METHODS, least=2)
     chosen_seeds = arguments.seed_list(seeds)
-    named: list[BenchmarkLike] = arguments.listed(
-        "benchmarks", benchmarks, arguments.MOST_BENCHMARKS
-    )
+    named = arguments.benchmark_list(benchmarks)
     opened = [arguments.open_benchmark(benchmark) for benchmark in named]
     # A fixed seed, so that the same call finds its runs in the folder again.
     tried = {m.label: m for m in given.variants(count, np.random.default_rng(1))}
@@ -121,6 +120,7 @@ def tune(
         noise=noise,
         fidelity=fidelity,
         objectives=objectives,
+        limits=limits,
         workers=workers,
         jobs=jobs,
         progress=progress,
@@ -143,8 +143,9 @@ def tune(
         procedure=(
             f"The starting settings and {counted(len(tried) - 1, 'random configuration')} were "
             f"each run with {counted(len(chosen_seeds), 'seed')} and a budget of {budget}"
-            f"{'' if fidelity is None else f' at fidelity {fidelity}'}, and the best mean rank by "
-            "the incumbent's validation score was chosen."
+            f"{'' if fidelity is None else f' at fidelity {fidelity}'}"
+            f"{''.join(f', {name} limited to {bound}' for name, bound in (limits or {}).items())}"
+            ", and the best mean rank by the incumbent's validation score was chosen."
         ),
         benchmarks=tuple(signs),
         fingerprints=tuple(benchmark.fingerprint for benchmark in opened),

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from naslib_core.benchmark.gate import recall
 from naslib_core.errors import InputError, quoted
 from naslib_core.harness.batch import Batch, Options
 from naslib_core.harness.method_record import method_record
@@ -33,7 +34,10 @@ from naslib_core.study import arguments
 from naslib_core.study.method_entry import entry_for
 from naslib_core.study.study_file import located
 
-_CHECKED_FACTS = ("metric", "fidelities", "best_valid", "best_test", "reference_point")
+_CHECKED_FACTS = (
+    *("metric", "fidelities", "best_valid", "best_test", "reference_point"),
+    *("limits", "feasible"),
+)
 
 
 @dataclass(frozen=True)
@@ -208,6 +212,7 @@ class _Check:
             self.skipped.append(f"{where}: it ended in a {stored['ended']}")
             return
         environment = self._study.manifest.environments.get(stored.get("environment", ""))
+        recall(testbed.limits, stored.get("log", ()))
         options = Options(threads=environment.threads if environment else 1)
         batch = Batch("", Portable(method, ""), Portable(testbed, ""), (stored["seed"],), options)()
         unrepeatable = [

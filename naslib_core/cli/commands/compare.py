@@ -26,6 +26,7 @@ def compare(
     fidelity: options.Fidelity = None,
     noise: options.Noise = "run",
     objectives: options.Objectives = None,
+    limits: options.Limits = None,
     workers: options.Workers = 1,
     baselines: Annotated[bool, typer.Option(help="Add random sampling and random search.")] = True,
     skip_unmet: Annotated[
@@ -60,6 +61,7 @@ def compare(
         noise=typed_noise,
         fidelity=fidelity,
         objectives=objectives or (),
+        limits=options.limits(limits),
         workers=workers,
         jobs=jobs,
         progress=progress,

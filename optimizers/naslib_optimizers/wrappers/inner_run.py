@@ -120,7 +120,7 @@ class InnerRun:
         """Hand on the result of a trial that ``ask`` returned."""
         trial, cost = self.pending.pop(twin)
         self.committed = self.committed - cost if self.pending else 0.0
-        seconds = observation.seconds / observation.evaluations
+        seconds = observation.seconds / (observation.evaluations or math.nan)
         if seconds > self.slowest or math.isnan(self.slowest):
             self.slowest = seconds
         if not observation.failed:

@@ -6,7 +6,7 @@ import hashlib
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
@@ -251,6 +251,11 @@ class Surrogate(Benchmark):
         fitted = RowSpace(self.space, self.trained_on).architectures()
         return np.array([self.features(architecture) for architecture in fitted])
 
+    def recorded(self, measure: str) -> Callable[[Architecture], float] | None:
+        if measure not in self._costs:
+            return super().recorded(measure)
+        return partial(_predicted, self._costs[measure], self.features)
+
     def noise(self, schedule: int) -> str:
         if self.ensembles["valid", schedule].noise is not None:
             return "the departure of a recorded training whose mean was near the predicted value"
@@ -258,6 +263,10 @@ class Surrogate(Benchmark):
         if len(self.ensembles["valid", schedule].members(row)) == 1:
             return "none: there is one member, and no repeated trainings were recorded"
         return "a normal draw, as wide as the disagreement between the ensemble's members"
+
+
+def _predicted(model: Ensemble, features: Features, architecture: Architecture) -> float:
+    return float(model(features(architecture)))
 
 
 def targets_of(table: Table) -> dict[tuple[str, int], Floats]:
