@@ -29,15 +29,15 @@ class Gate:
         self._limits, self._log = limits, log
         self._costly = limits.benchmark.costly_measures
         self._before = {n: bound for n, bound in limits.open.items() if n in self._costly}
-        self._after = {n: bound for n, bound in limits.open.items() if n not in self._costly}
+        self.after = {n: bound for n, bound in limits.open.items() if n not in self._costly}
         self._measured: dict[str, Mapping[str, float]] = {}
         self._met: dict[str, bool] = {}
         self.refused = self.over = 0
 
     @staticmethod
-    def needed(limits: Limits) -> bool:
-        """Say whether a run has anything to measure or to check."""
-        return bool(limits.open or limits.benchmark.costly_measures)
+    def of(limits: Limits, log: Callable[[str, float, str], None]) -> Gate | None:
+        """Return a run's gate, or ``None`` if it has nothing to measure or to check."""
+        return Gate(limits, log) if limits.open or limits.benchmark.costly_measures else None
 
     def measures(self, architecture: Architecture, text: str) -> Mapping[str, float]:
         """Return an architecture's costly measures. The runs of a process share each taking."""
@@ -59,7 +59,7 @@ class Gate:
             raise
         if value is None:
             return math.nan
-        if not isinstance(value, SupportsFloat) or getattr(value, "ndim", 0):
+        if not isinstance(value, SupportsFloat) or getattr(value, "ndim", False):
             raise InputError(
                 f"the measure {name!r} returned {quoted(value)}; it must return one number, "
                 "or NaN if there is none"
@@ -77,19 +77,23 @@ class Gate:
         measures = {**outcome.measures, **self._measured[text]}
         over = _breaks(measures, self._before)
         if not over and math.isfinite(outcome.value):  # a failed training tells nothing of its cost
-            for name in self._after:
+            for name in self.after:
                 self._log(LOGGED + name, measures.get(name, math.nan), text)
-            over = _breaks(measures, self._after)
+            over = _breaks(measures, self.after)
             self.over += over
             self._met[text] = self._met.get(text, True) and not over
         return outcome._replace(measures=measures), over
+
+    def bars(self, text: str) -> bool:
+        """Say whether any training of an architecture has broken a limit."""
+        return not self._met.get(text, True)
 
     def allows(self, architecture: Architecture, text: str) -> bool:
         """Say whether an architecture may be an answer: all that is known of it meets the limits.
 
         Under a limit that is known only after training, it must have been trained.
         """
-        if self._after and not self._met.get(text):
+        if self.after and not self._met.get(text):
             return False
         return not (self._before and _breaks(self.measures(architecture, text), self._before))
 

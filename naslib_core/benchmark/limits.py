@@ -15,9 +15,10 @@ import numbers
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from naslib_core.benchmark.base import Benchmark, Measure, Measurer, Score
 from naslib_core.benchmark.pareto import true_front
@@ -56,7 +57,7 @@ def checked_limits(given: object) -> dict[str, float | str]:
     for name, bound in sorted(given.items()):
         if isinstance(bound, str) and _QUANTILE.fullmatch(bound):
             found[name] = f"q{float(bound[1:]):.12g}"
-        elif isinstance(bound, numbers.Real) and type(bound) is not bool and abs(bound) < 1e300:  # type: ignore[operator]
+        elif isinstance(bound, numbers.Real) and not isinstance(bound, bool) and _finite(bound):
             found[name] = float(bound)
         else:
             raise InputError(
@@ -64,6 +65,10 @@ def checked_limits(given: object) -> dict[str, float | str]:
                 "unit (times are in seconds, energies in joules), or a quantile from 'q0' to 'q100'"
             )
     return found
+
+
+def _finite(number: Any) -> bool:
+    return bool(abs(number) < 1e300)  # math.isfinite raises for a huge integer
 
 
 class Limits:
@@ -91,7 +96,7 @@ class Limits:
         self.each = tuple(self._resolved(name, bound) for name, bound in given.items())
         self.bounds = {limit.measure: limit.at_most for limit in self.each}
         self.open = {n: bound for n, bound in self.bounds.items() if n not in self._recorded}
-        self._feasible: Floats | None = None
+        self._feasible: NDArray[np.bool_] | None = None
         self.pooled = False
         if self._recorded:
             self._cut()

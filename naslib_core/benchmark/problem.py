@@ -163,7 +163,8 @@ class Problem:
         Recorded costs that the study limits are among them. The report says which measures a
         method looked up.
         """
-        found = {} if self._measurer is None else dict(self._measurer(architecture))
+        known = {} if self._measurer is None else self._measurer(architecture)
+        found = {name: float(value) for name, value in known.items()}
         self._usage.measures.update(found)
         return found
 

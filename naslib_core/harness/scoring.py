@@ -55,6 +55,8 @@ def _no_incumbent(session: Session) -> str:
     if ledger.ended == "budget" and not ledger.count:
         budget = session.testbed.protocol.budget
         cause = f"its first trial would have ended past the budget of {budget}"
+    elif session.gate is not None and session.testbed.limits.open:
+        cause = f"of {ledger.count} trials and steps, none met the limits with a result"
     elif session.failures and session.failures == ledger.count:
         cause = "every training failed"
     else:
@@ -80,8 +82,9 @@ def _score(session: Session, trainings: Benchmark | Journal, record: RunRecord) 
         else:
             tested = trainings.test_model(model.query, model.outcome)
             record.incumbents += (model.number, model.outcome.value, tested)
-    if session.candidates:
-        record.front = _front(session.candidates, score)
+    gate = session.gate
+    if kept := [c for c in session.candidates if not (gate and gate.bars(c[0].identity.text))]:
+        record.front = _front(kept, score)
     record.architecture = last.text
     record.valid, record.test, _ = scores[last.text]
     # A table stands for one training of the answer. A live benchmark has trained for each score.
@@ -123,4 +126,6 @@ def _close(session: Session, record: RunRecord) -> None:
     record.trials = session.recorded()
     record.trial_count, record.distinct_count = record.trials.counts()
     record.weights, record.log, record.failed_count = session.weights, session.log, session.failures
+    if session.gate is not None:
+        record.refused_count, record.over_limit_count = session.gate.refused, session.gate.over
     record.free_measures = ",".join(sorted(session.usage.measures))

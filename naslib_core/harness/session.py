@@ -13,6 +13,7 @@ from time import perf_counter
 from typing import Any, NamedTuple
 
 from naslib_core.benchmark import Outcome, Query
+from naslib_core.benchmark.gate import Gate
 from naslib_core.benchmark.problem import Usage
 from naslib_core.errors import quoted
 from naslib_core.harness.ledger import Costs, Ledger
@@ -83,16 +84,17 @@ class Session:
 
     def __init__(self, testbed: Testbed, method: Method, seed: int) -> None:
         self.testbed, self.method, self.seed = testbed, method, seed
-        self.ledger = Ledger(testbed, seed)
+        self.ledger = ledger = Ledger(testbed, seed)
         self.usage = Usage()
         self.pending = self.failures = 0
         self.trials: list[Any] = []
         """Row after row of ``shard.TRIAL_NUMBERS``."""
         self.weights: list[Any] = []
-        self.log: list[Any] = []
+        self.log = log = list[Any]()
         self.changes: list[Change] = []
         self.candidates: list[tuple[Model, list[float]]] = []
         """The models that may be on the front, with their objectives."""
+        self.gate = Gate.of(testbed.limits, lambda *row: log.extend((ledger.count, *row)))
         self._sign = -1.0 if testbed.benchmark.metric.maximize else 1.0
         self._averaged = testbed.protocol.noise == "mean"
         self._objectives = testbed.protocol.objectives
@@ -121,7 +123,7 @@ class Session:
         began = perf_counter()
         self.optimizer = optimizer = method.start(problem).optimizer
         ledger.overhead += perf_counter() - began
-        if type(optimizer).incumbent is not Optimizer.incumbent:
+        if type(optimizer).incumbent is not Optimizer.incumbent or (self.gate and self.gate.after):
             self._models = {}
         self._listens = type(optimizer).tell is not Optimizer.tell
         self._review()
@@ -166,6 +168,10 @@ class Session:
             self._resume(job)
         if trial.parent is not None:
             self._inherit(job)
+        if self.gate is not None and self.gate.refuses(job.identity.canonical, job.identity.text):
+            job.start, self.pending = job.fidelity, self.pending + 1  # so that it costs nothing
+            self.tell(job, Outcome(_NAN, 0.0), ledger.now)
+            return Step()
         if ledger.by_evaluations and not ledger.reserve(job.fidelity - job.start):
             self._unpaid = trial  # it comes first if the budget is raised
             return None
@@ -178,6 +184,9 @@ class Session:
     def tell(self, job: Job, outcome: Outcome, end: float) -> None:
         """Charge and record a job that ended at this time, and tell the method."""
         ledger, optimizer, trial, fidelity = self.ledger, self.optimizer, job.trial, job.fidelity
+        over = False
+        if self.gate is not None:
+            outcome, over = self.gate.judged(job.identity.text, Outcome._make(outcome))
         value, seconds, training, measures, job.state = outcome
         ledger.charge(job.phase, fidelity - job.start, seconds, end)
         self.pending -= 1
@@ -186,7 +195,9 @@ class Session:
         del job.trial
         loss = self._sign * value
         failed = not -_INF < loss < _INF
-        if failed:
+        if over:
+            loss, failed = _INF, True
+        elif failed:
             loss, value = _INF, _NAN
             self.failures += 1
         else:
@@ -310,9 +321,24 @@ class Session:
             ledger.overhead += perf_counter() - began
         if ledger.meter.evaluations:
             self._charge_step(ledger.phase)
-        if named is not None and models is not None and not self._overdrawn:
-            identity = self.testbed.identify(named, "incumbent")
+        if models is None or self._overdrawn:
+            return
+        identity = None if named is None else self.testbed.identify(named, "incumbent")
+        if self.gate is not None and self.testbed.limits.open:
+            identity = self._within_limits(self.gate, identity, models)
+        if identity is not None:
             model = models.get(identity.number)
             last = self.changes[-1] if self.changes else None
             if last is None or last.identity is not identity or last.model is not model:
                 self.changes.append(Change(ledger.count, ledger.costs(), identity, model))
+
+    def _within_limits(
+        self, gate: Gate, named: Identity | None, models: dict[int, Model]
+    ) -> Identity | None:
+        """Return the answer that was named if it is feasible, and else the best one that is."""
+        if named is not None and gate.allows(named.canonical, named.text):
+            return named
+        if self.changes and gate.bars(self.changes[-1].identity.text):
+            self.changes = [c for c in self.changes if not gate.bars(c.identity.text)]
+        feasible = [model for model in models.values() if not gate.bars(model.identity.text)]
+        return max(feasible, key=lambda model: model.quality).identity if feasible else None

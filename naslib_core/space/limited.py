@@ -37,7 +37,7 @@ class LimitedSpace(Space):
         self._space, self._excess = space, excess
         self._known: dict[Architecture, float] = {}
         rng = np.random.default_rng(0)
-        drawn, self.pool = [], list[Architecture]()
+        drawn, self.pool = list[Architecture](), list[Architecture]()
         while len(drawn) < MOST_DRAWS and len(self.pool) < _ENOUGH:
             drawn.append(space.sample(rng))
             if not self._over(drawn[-1]):

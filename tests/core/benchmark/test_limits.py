@@ -6,10 +6,8 @@ import zipfile
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
 import naslib_core as nas
-from naslib_core.cli.app import app
 from naslib_core.space.limited import limited
 from naslib_core.testing.synthetic import Landscape, Synthetic
 from toy_tables import run, scripted, toy_table
@@ -89,19 +87,21 @@ def test_a_limit_that_cannot_apply_is_refused(limits, message):
         run("random-search", limits=limits)
 
 
-def test_limits_are_stored_checked_verified_and_bundled(tmp_path):
+def test_limits_are_stored_checked_verified_and_bundled(tmp_path, naslib):
     nas.write_table(toy_table(), tmp_path / "toy.arrow")
     words = f"compare -m tpe -b {tmp_path}/toy.arrow --seeds 2 --evaluations 5 --no-report"
     words = [*words.split(), "--out", str(tmp_path / "study"), "--limit"]
-    assert CliRunner().invoke(app, [*words, "latency=q50"]).exit_code == 0
-    with pytest.raises(nas.InputError, match="limits was .*q50.* and is now {}"):
+    assert naslib(*words, "latency=q50")[0] == 0
+    with pytest.raises(nas.InputError, match=r"limits was .*q50.* and is now {}"):
         run("tpe", tmp_path / "toy.arrow", evaluations=5, out=tmp_path / "study")
     assert nas.verify(tmp_path / "study", sample=None, progress=False).ok
     zipfile.ZipFile(nas.bundle(tmp_path / "study")).extractall(tmp_path / "bundle")
     study = tmp_path / "bundle" / "study.toml"
     assert tomllib.loads(study.read_text())["limits"] == {"latency": "q50"}
-    assert CliRunner().invoke(app, ["run", str(study), "--no-report"]).exit_code == 0
-    assert nas.load(tmp_path / "bundle/rerun").trials().equals(nas.load(tmp_path / "study").trials())
+    assert naslib("run", study, "--no-report")[0] == 0
+    assert (
+        nas.load(tmp_path / "bundle/rerun").trials().equals(nas.load(tmp_path / "study").trials())
+    )
 
 
 def test_a_small_surrogate_is_listed_so_that_its_best_feasible_result_is_known():
