@@ -102,7 +102,8 @@ class UserCode:
 
     def digest(self, value: object, names: Collection[str] | None = None) -> Digest:
         """Return a value's digest, and note the code that it holds."""
-        found, size, seen, pending = hashlib.sha256(), 0, {}, [value]
+        found, size, pending = hashlib.sha256(), 0, [value]
+        seen: dict[int, tuple[int, object]] = {}
         for _ in range(_MOST_ITEMS):
             if not pending:
                 break
@@ -111,10 +112,11 @@ class UserCode:
                 word = item
             elif isinstance(item, _PLAIN):
                 word = repr(item).encode(errors="replace")
-            elif id(item) in seen and not isinstance(item, tuple):
-                word = b"again"
+            elif id(item) in seen:
+                word = b"again %d" % seen[id(item)][0]
             else:
-                seen[id(item)] = item
+                if not isinstance(item, tuple):  # which Python shares as it pleases
+                    seen[id(item)] = len(seen), item
                 word = type(item).__name__.encode()
                 pending += reversed([*self._parts(item, names), "end"])
             found.update(word)

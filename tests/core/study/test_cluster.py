@@ -102,6 +102,16 @@ def test_workers_without_the_data_or_with_other_versions_contribute_nothing(
     assert not list(tmp_path.glob("s/shards/*"))
 
 
+def test_an_adaptive_cluster_grows_from_no_workers():
+    from distributed import Client, LocalCluster
+
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with LocalCluster(n_workers=0, **options) as local, Client(local) as client:
+        local.adapt(minimum=0, maximum=1, interval="100ms")
+        there = run("local-search", seeds=3, scheduler=client).trials()
+    assert there.equals(run("local-search", seeds=3).trials())
+
+
 def test_a_worker_with_other_data_refuses_the_batch():
     protocol = Protocol(budget=nas.Budget(evaluations=1))
     sent = Testbed(nas.get_benchmark("nasbench-graph/proteins"), protocol, by_name=True)
