@@ -17,7 +17,7 @@ from toy_tables import run, scripted, snapshot
 class Weights:
     """A training's state. ``alive`` holds those that are in memory."""
 
-    alive = weakref.WeakSet()
+    alive = weakref.WeakSet()  # noqa: RUF012
 
     def __init__(self, total):
         self.total, self.array = total, np.zeros(1000)
