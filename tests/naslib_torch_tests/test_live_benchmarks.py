@@ -167,7 +167,7 @@ def test_a_benchmark_that_cannot_open_says_why(name, message):
     ("make", "message"),
     [
         (lambda: toy(device="abacus"), "device='abacus' cannot be used here"),
-        (lambda: toy(device="cuda:99").score((0, 0, 0), 1), "try device=cpu"),
+        (lambda: toy(device="cuda:99").score((0, 0), 1), "try device=cpu"),
         (lambda: toy(images((2, 8)), autoaugment=True), "needs grey or RGB images"),
         (lambda: nt.live_benchmark("nats-size", images(), width=8), "width=8 cannot be used"),
         (lambda: nt.live_benchmark("darts", text()), "cannot be trained on a language task"),
