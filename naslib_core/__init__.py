@@ -24,6 +24,7 @@ if _TYPE_CHECKING:
         Config,
         Observation,
         Optimizer,
+        Predictor,
         Step,
         Trial,
         component,
@@ -32,6 +33,7 @@ if _TYPE_CHECKING:
     from naslib_core.registry import Registry, hookimpl
     from naslib_core.registry.lookup import get_benchmark, get_space
     from naslib_core.registry.method import Method
+    from naslib_core.registry.predictor import PredictorSpec
     from naslib_core.space import (
         Architecture,
         Choice,
@@ -60,10 +62,11 @@ _HOMES = {
     "Table fingerprint_of",
     "benchmark.function": "from_function",
     "errors": "InputError MissingDataError",
-    "optimizer": "Config Observation Optimizer Step Trial component tunable",
+    "optimizer": "Config Observation Optimizer Predictor Step Trial component tunable",
     "registry": "Registry hookimpl",
     "registry.lookup": "get_benchmark get_space",
     "registry.method": "Method",
+    "registry.predictor": "PredictorSpec",
     "space": "Architecture Choice Float GraphSpace Int Op Repeat Space When",
     "store.table_file": "read_table write_table",
     "store.user_table": "load_table",
@@ -95,6 +98,8 @@ __all__ = [
     "Op",
     "Optimizer",
     "Outcome",
+    "Predictor",
+    "PredictorSpec",
     "Problem",
     "Query",
     "Recording",

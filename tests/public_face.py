@@ -45,8 +45,9 @@ INTERNAL = {
     "DartsCells": "cell_graph skeleton",
     "DenseCells": "ignores skeleton spatial",
     "GraphSpace": "clip not_an_architecture",
-    "Method": "of inner revision",
+    "Method": "of inner revision kind",
     "OneHot": "MOST_VALUES",
+    "PredictorSpec": "kind",
     "Problem": "unbilled",
     "Recording": "arrays take read read_test seconds_until noise typical_seconds",
     "StackedCells": "skeleton",
@@ -104,9 +105,9 @@ def _registered():
     for entry in (entry for kind in KINDS for entry in catalog().entries(kind)):
         if entry.owner in own:
             yield f"{entry.kind} {entry.name}"
-            if entry.kind == "method":
-                settings = nas.Method(entry.name).config.model_dump().keys()
-                yield from (f"method {entry.name}:{setting}" for setting in settings)
+            if kind := {"method": nas.Method, "predictor": nas.PredictorSpec}.get(entry.kind):
+                settings = kind(entry.name).config.model_dump().keys()
+                yield from (f"{entry.kind} {entry.name}:{setting}" for setting in settings)
 
 
 def _frames():

@@ -31,6 +31,7 @@ def method_record(method: Method, role: str | None = None) -> MethodRecord:
         ) from None
     return MethodRecord(
         label=method.label,
+        kind=method.kind,
         name=method.name,
         reference=f"{optimizer.__module__}:{optimizer.__qualname__}",
         settings=settings,
@@ -51,6 +52,7 @@ def method_record(method: Method, role: str | None = None) -> MethodRecord:
         distribution=distribution,
         version=version,
         bibtex=optimizer.bibtex,
+        notes=tuple(optimizer.notes_with(method.config)),
         replays=method.replays,
         source={} if distribution else method_source(optimizer),
         tuned_on=(tuned_on,) if isinstance(tuned_on, str) else tuple(tuned_on),
@@ -91,7 +93,7 @@ def distribution_of(module: str) -> tuple[str | None, str | None]:
     """Return the name and version of the distribution that holds a module, if one does."""
     package = module.partition(".")[0]
     plugins = {plugin.owner: plugin for plugin in catalog().plugins}
-    for entry in catalog().entries("method"):
+    for entry in (*catalog().entries("method"), *catalog().entries("predictor")):
         if entry.reference.partition(":")[0].partition(".")[0] == package:
             return plugins[entry.owner].distribution, plugins[entry.owner].version
     if not is_own(module) and package in _distributions():

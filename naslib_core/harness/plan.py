@@ -39,6 +39,8 @@ def offers(testbed: Testbed, need: str) -> bool:
             return bool(benchmark.space.choices)
         case "fidelities":
             return len(testbed.ladder) > 1
+        case "curves":
+            return testbed.resumable
         case "objectives":
             return bool(testbed.protocol.objectives)
         case "trainer":
@@ -66,7 +68,7 @@ def _refuse_unmet(method: Method, testbed: Testbed) -> None:
         if need == "objectives":
             remedy = f"The measures of {name}: {', '.join(testbed.benchmark.measures) or 'none'}"
         raise InputError(
-            f"method {method.label!r} needs {need} ({NEEDS[need]}), "
+            f"{method.kind} {method.label!r} needs {need} ({NEEDS[need]}), "
             f"which {name} does not offer in this study. {remedy}"
         )
 

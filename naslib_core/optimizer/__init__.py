@@ -3,6 +3,7 @@
 from naslib_core.optimizer.base import NEEDS, InnerSearch, Optimizer
 from naslib_core.optimizer.config import Config, component, tunable
 from naslib_core.optimizer.messages import Observation, Step, Trial
+from naslib_core.optimizer.predictor import Predictor
 
 __all__ = [
     "NEEDS",
@@ -10,6 +11,7 @@ __all__ = [
     "InnerSearch",
     "Observation",
     "Optimizer",
+    "Predictor",
     "Step",
     "Trial",
     "component",

@@ -14,6 +14,7 @@ from naslib_core.space import Architecture
 NEEDS = {
     "choices": "a space made of choices",
     "fidelities": "a ladder of at least two fidelities",
+    "curves": "learning curves: trainings that are validated at several epochs",
     "trainer": "a runnable training pipeline",
     "supernet": "a trainer whose space, of op and edge choices only, fits into one network",
     "vectors": "a trainer whose examples are vectors of numbers, not tokens",
@@ -72,6 +73,11 @@ class Optimizer(ABC):
     def replays_with(cls, config: Any) -> bool:
         """Say whether the same seed gives the same trials. Override where it cannot."""
         return True
+
+    @classmethod
+    def notes_with(cls, config: Any) -> Collection[str]:
+        """Return sentences that a report must say of the method with these settings."""
+        return ()
 
     def setup(self) -> None:  # noqa: B027 - optional, so not abstract
         """Prepare a run."""

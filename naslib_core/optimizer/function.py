@@ -114,16 +114,20 @@ def optimizer_of(function: Callable[..., Any]) -> type[Optimizer]:
     if inspect.isgeneratorfunction(function) or inspect.iscoroutinefunction(function):
         raise InputError(f"{quoted(name)} must be a plain function that calls evaluate(...)")
     fields: dict[str, Any] = {s.name: _field(s) for s in settings}
-    members = {key: getattr(function, key) for key in _DECLARATIONS if hasattr(function, key)}
-    members |= {key: getattr(function, key) for key in ("__module__", "__qualname__", "__doc__")}
     config = pydantic.create_model(
         "Config", __base__=Config, __module__=function.__module__, **fields
     )
     return type(
         name,
         (FunctionOptimizer,),
-        {**members, "function": staticmethod(function), "Config": config},
+        {**declarations_of(function), "function": staticmethod(function), "Config": config},
     )
+
+
+def declarations_of(function: Callable[..., Any]) -> dict[str, Any]:
+    """Return what a class that stands for a function takes over from it."""
+    keys = (*_DECLARATIONS, "__module__", "__qualname__", "__doc__")
+    return {key: getattr(function, key) for key in keys if hasattr(function, key)}
 
 
 def _field(setting: inspect.Parameter) -> tuple[Any, Any]:

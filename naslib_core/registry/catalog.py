@@ -15,7 +15,7 @@ from typing import Any
 
 from naslib_core.errors import InputError, did_you_mean, missing_extra, quoted
 
-KINDS = ("method", "space", "benchmark", "suite", "data")
+KINDS = ("method", "predictor", "space", "benchmark", "suite", "data")
 
 _NAME = re.compile(r"[A-Za-z0-9][\w.+/-]*")
 _REFERENCE = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
@@ -62,6 +62,13 @@ class Entry:
         except InputError as error:
             cause = error.__cause__ or error
             return f"{called} ({self.reference}): {type(cause).__name__}: {cause}"
+        if self.kind == "predictor":
+            from naslib_core.registry.predictor import PredictorSpec
+
+            try:
+                PredictorSpec._class_of(found, f"{called}: {self.reference}")
+            except InputError as error:
+                return str(error)
         if self.kind != "method":
             return (
                 None if callable(found) else f"{called}: {self.reference} is no class or function"
@@ -104,6 +111,12 @@ class Registry:
     ) -> None:
         """Register a subclass of ``Optimizer``."""
         self._add("method", name, reference, summary=summary, extra=extra)
+
+    def predictor(
+        self, name: str, reference: str, *, summary: str = "", extra: str | None = None
+    ) -> None:
+        """Register a subclass of ``Predictor``, or a zero-cost score of ``(network, batch)``."""
+        self._add("predictor", name, reference, summary=summary, extra=extra)
 
     def space(
         self,

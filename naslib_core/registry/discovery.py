@@ -28,7 +28,7 @@ class Hooks:
 
     @_hookspec
     def naslib_register(self, registry: Registry) -> None:
-        """Register methods, spaces, benchmarks, suites and data sources."""
+        """Register methods, predictors, spaces, benchmarks, suites and data sources."""
 
     @_hookspec
     def naslib_run_finished(self, run: Mapping[str, Any]) -> None:

@@ -6,7 +6,7 @@ import contextlib
 import functools
 import inspect
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pydantic
@@ -30,6 +30,8 @@ class Method:
     settings. As the type of a setting in a ``Config``, it lets one method wrap another.
     """
 
+    kind: ClassVar[str] = "method"
+
     def __init__(
         self,
         optimizer: str | type[Optimizer] | Callable[..., Any],
@@ -43,11 +45,11 @@ class Method:
         typed: dict[str, Any] = {}
         if isinstance(optimizer, str):
             self.name, typed = parse_spec(optimizer)
-            entry = catalog().find("method", self.name)
-            found, called = entry.load(), f"method {self.name!r} of plugin {entry.owner}"
+            entry = catalog().find(self.kind, self.name)
+            found, called = entry.load(), f"{self.kind} {self.name!r} of plugin {entry.owner}"
         else:
             found, called = optimizer, quoted(optimizer)
-        self.optimizer = _checked(found, called)
+        self.optimizer: type[Optimizer] = _checked(self._class_of(found, called), called)
         stem = self.name or self.optimizer.__name__
         self.given: dict[str, Any] = {**typed, **settings}
         """The settings that were given, before validation and without the defaults."""
@@ -55,10 +57,14 @@ class Method:
             self.config = self.optimizer.Config(**self.given)
         except pydantic.ValidationError as error:
             known = self.optimizer.Config.model_fields
-            raise InputError(f"method {stem!r}: {explain(error, known)}") from None
+            raise InputError(f"{self.kind} {stem!r}: {explain(error, known)}") from None
         if label is None:
             as_typed = isinstance(optimizer, str) and not settings
-            label = str(optimizer) if as_typed else format_spec(stem, self.given)
+            predictors = {
+                k: v.label for k, v in self.config if getattr(v, "kind", 0) == "predictor"
+            }
+            shown = {key: predictors.get(key, value) for key, value in self.given.items()}
+            label = str(optimizer) if as_typed else format_spec(stem, shown)
         if not (isinstance(label, str) and label.strip() and label.isprintable()):
             raise InputError(f"label {quoted(label)} must be one line of text, and not empty")
         self.label: str = label
@@ -66,13 +72,28 @@ class Method:
             raise InputError(f"{called} needs the unknown {need!r}{did_you_mean(need, NEEDS)}")
 
     @staticmethod
-    def of(method: MethodLike) -> Method:
-        """Return a name, a class or a ``Method`` as a ``Method``."""
-        return method if isinstance(method, Method) else Method(method)
+    def _class_of(found: object, called: str) -> Any:
+        if inspect.isfunction(found):
+            from naslib_core.optimizer.function import optimizer_of
 
-    def replace(self, *, label: str | None = None, **settings: Any) -> Method:
+            found = optimizer_of(found)
+        if not (isinstance(found, type) and issubclass(found, Optimizer)):
+            raise InputError(
+                f"{called} is not a method; give a registered name, a subclass of Optimizer "
+                "(the class, not an instance), a function of (problem, evaluate) or a Method"
+            )
+        if inspect.isabstract(found):
+            raise InputError(f"{called} has no ask(); write one")
+        return found
+
+    @classmethod
+    def of(cls, method: Any) -> Self:
+        """Return a name, a class or a ``Method`` as a ``Method``."""
+        return method if isinstance(method, cls) and method.kind == cls.kind else cls(method)
+
+    def replace(self, *, label: str | None = None, **settings: Any) -> Self:
         """Return the same optimizer with some settings changed."""
-        return Method(self.name or self.optimizer, label=label, **{**self.given, **settings})
+        return type(self)(self.name or self.optimizer, label=label, **{**self.given, **settings})
 
     def variants(self, count: int, rng: np.random.Generator) -> list[Method]:
         """Return this method and random variants of it, drawn from its ``tunable`` ranges.
@@ -126,7 +147,7 @@ class Method:
         return format_spec(self.name or self.optimizer.__name__, settings)
 
     def __repr__(self) -> str:
-        return f"<method {self.label}>"
+        return f"<{self.kind} {self.label}>"
 
     @classmethod
     def __get_pydantic_core_schema__(cls, *_: object) -> core_schema.CoreSchema:
@@ -137,18 +158,7 @@ class Method:
 MethodLike = str | type[Optimizer] | Callable[..., Any] | Method
 
 
-def _checked(found: object, called: str) -> type[Optimizer]:
-    if inspect.isfunction(found):
-        from naslib_core.optimizer.function import optimizer_of
-
-        found = optimizer_of(found)
-    if not (isinstance(found, type) and issubclass(found, Optimizer)):
-        raise InputError(
-            f"{called} is not a method; give a registered name, a subclass of Optimizer "
-            "(the class, not an instance), a function of (problem, evaluate) or a Method"
-        )
-    if inspect.isabstract(found):
-        raise InputError(f"{called} has no ask(); write one")
+def _checked(found: type[Optimizer], called: str) -> type[Optimizer]:
     if not (isinstance(found.Config, type) and issubclass(found.Config, Config)):
         raise InputError(f"the Config of {called} must be a subclass of naslib_core.Config")
     if not isinstance(found.bibtex, str):

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from naslib_core.analysis.study_analysis import Analysis
 from naslib_core.report.wording import amount, counted, duration, listed, spaced
-from naslib_core.store.manifest import RULES_CHANGED
+from naslib_core.store.manifest import RULES_CHANGED, MethodRecord
 from naslib_core.store.tuning import TuningRecord
 
 _MOST_FIDELITIES = 6
@@ -71,6 +71,12 @@ def measure_sentences(analysis: Analysis) -> list[str]:
     if access.keys() - {*read, *unknown}:
         sentences.append(f"No {'other ' * bool(sentences)}method read a measure for free.")
     return sentences
+
+
+def note_sentences(methods: Iterable[MethodRecord]) -> list[str]:
+    """Say what methods, and what they wrap, declare of themselves."""
+    notes = {m.label: " ".join(n for p in m.with_inner() for n in p.notes) for m in methods}
+    return [f"{listed(labels)}: {note}" for note, labels in _alike(notes).items() if note]
 
 
 def opening_sentences(analysis: Analysis) -> list[str]:

@@ -93,6 +93,7 @@ def paragraph(
     )
     sentences += disclosures.fidelity_sentences(analysis)
     sentences += disclosures.measure_sentences(analysis)
+    sentences += disclosures.note_sentences(manifest.methods)
     sentences += _for_each("Training noise: {}", {c.name: noise(c) for c in scored})
     sentences += _for_each("We report the incumbent's {}", {c.name: metric_name(c) for c in scored})
     if leaky := [b.name for b in manifest.benchmarks if b.card.searches_on_test]:

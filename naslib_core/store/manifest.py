@@ -67,9 +67,11 @@ class MethodRecord(Record):
     on which its authors chose its defaults. ``generation`` counts how often it was run afresh,
     and ``rerunning`` says that the latest such call has not ended. ``components`` are those that
     are switched on. ``source_hash`` is empty where a declared ``revision`` identifies the code.
+    A predictor has such a record too, of the ``kind`` ``"predictor"``.
     """
 
     label: str
+    kind: str = "method"
     name: str | None
     reference: str
     settings: dict[str, Any]
@@ -83,6 +85,7 @@ class MethodRecord(Record):
     version: str | None = None
     source: dict[str, str] = {}
     bibtex: str = ""
+    notes: tuple[str, ...] = ()
     replays: bool = True
     tuned_on: tuple[str, ...] = ()
     tuning_evaluations: int = 0

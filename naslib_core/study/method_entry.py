@@ -7,13 +7,14 @@ import pkgutil
 import sys
 import uuid
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import pydantic
 
 from naslib_core.errors import InputError
 from naslib_core.harness.method_source import OWN_MODULE, imported_sources
 from naslib_core.registry.method import Method
+from naslib_core.registry.predictor import PredictorSpec
 from naslib_core.store.manifest import MethodRecord
 
 
@@ -26,10 +27,12 @@ class StrictTable(pydantic.BaseModel):
 class MethodEntry(StrictTable):
     """A registered ``name``, a ``class`` in a Python ``file``, or a ``class`` as ``module:name``.
 
-    ``wraps`` holds the settings that are themselves methods. ``unset`` lists settings that are
-    ``None``, which TOML cannot write. ``seeds`` stops a dear method after that many seeds.
+    ``wraps`` holds the settings that are themselves methods or, with that ``kind``, predictors.
+    ``unset`` lists settings that are ``None``, which TOML cannot write. ``seeds`` stops a dear
+    method after that many seeds.
     """
 
+    kind: Literal["method", "predictor"] = "method"
     name: str | None = None
     file: str | None = None
     optimizer: str | None = pydantic.Field(None, alias="class")
@@ -57,7 +60,8 @@ class MethodEntry(StrictTable):
         if "label" in settings:
             raise InputError("label belongs beside a method's settings, not among them")
         optimizer = self._optimizer(folder) if self.name is None else self.name
-        return Method(optimizer, label=self.label, **settings)
+        kind = Method if self.kind == "method" else PredictorSpec
+        return kind(optimizer, label=self.label, **settings)
 
     def _optimizer(self, folder: Path) -> Any:
         try:
@@ -99,6 +103,7 @@ def entry_for(record: MethodRecord, files: dict[str, str]) -> MethodEntry:
     wraps = {str(inner.role): entry_for(inner, files) for inner in record.wraps}
     plain = {key: value for key, value in record.settings.items() if key not in wraps}
     fields: dict[str, Any] = {
+        "kind": record.kind,
         "label": record.label,
         "settings": {key: value for key, value in plain.items() if value is not None},
         "unset": [key for key, value in plain.items() if value is None],

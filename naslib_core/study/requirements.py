@@ -29,9 +29,9 @@ def data_sources(manifest: Manifest) -> list[str]:
 
 def _roots(manifest: Manifest) -> list[Requirement]:
     methods = [part for method in manifest.methods for part in method.with_inner()]
-    names = {("method", method.name) for method in methods}
+    names = {(method.kind, method.name) for method in methods}
     names |= {("benchmark", record.name.partition(":")[0]) for record in manifest.benchmarks}
-    entries = [e for k in ("method", "benchmark") for e in catalog().entries(k)]
+    entries = [e for k in ("method", "predictor", "benchmark") for e in catalog().entries(k)]
     entries = [entry for entry in entries if (entry.kind, entry.name) in names]
     extras = {entry.extra for entry in entries if entry.extra}
     extras |= {"torch" for method in methods if "trainer" in method.needs}

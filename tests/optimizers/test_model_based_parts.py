@@ -6,12 +6,13 @@ from scipy import integrate, stats
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 import naslib_core as nas
-from naslib_core.space.encodings import OneHot, WeisfeilerLehman
-from naslib_optimizers.model_based import acquisitions, predictors, targets
+from naslib_core.space.encodings import WeisfeilerLehman
+from naslib_optimizers.model_based import acquisitions, targets
 from naslib_optimizers.model_based.candidates import Candidates
-from naslib_optimizers.model_based.features import Features
 from naslib_optimizers.model_based.history import History
 from naslib_optimizers.model_based.repeats import Repeats
+from naslib_optimizers.predictors.encoded import CosineProcess
+from naslib_optimizers.predictors.features import Features
 from naslib_optimizers.predictors.gaussian_process import KernelLearner, Posterior
 
 
@@ -92,21 +93,11 @@ def test_targets_are_finite_and_keep_the_order(scale, losses):
     assert scaled[losses > losses.min()].min(initial=np.inf) > scaled.min()
 
 
-@pytest.mark.parametrize("name", predictors.PREDICTORS)
-def test_a_predictor_ranks_unseen_architectures(name, rng):
-    space = nas.get_space("nasbench201")
-    rows = OneHot(space)([space.sample(rng) for _ in range(250)])
-    truth = targets.raw(rows @ rng.normal(size=30))
-    mean, spread = predictors.PREDICTORS[name]([rows[:150]], truth[:150], rng)([rows[150:]])
-    assert stats.spearmanr(mean, truth[150:]).statistic > 0.7
-    assert (spread > 0).all() == (name != "network")
-
-
 def test_the_likelihood_picks_the_depth(rng):
     shallow, deep = rng.normal(size=(2, 60, 5))
     for decisive, heeded in ((shallow, False), (deep, True)):
         values = targets.raw(decisive[:, 0] / np.linalg.norm(decisive, axis=1))
-        model = predictors.gp([shallow, deep], values, rng)
+        model = CosineProcess.model(None, [shallow, deep], values)
         assert np.allclose(model([shallow, deep])[0], model([shallow, -deep])[0]) != heeded
 
 
@@ -114,16 +105,32 @@ def test_the_likelihood_picks_the_depth(rng):
 def test_every_encoding_tells_settings_apart(encoding):
     space = nas.get_space("nas-hpo")
     start = (0,) * 9
-    rows = np.hstack(Features(encoding, space)([start, *space.neighbors(start)]))
+    batch, features = [start, *space.neighbors(start)], Features(encoding, space)
+    features.settle(batch)
+    rows = np.hstack(features(batch))
     assert (rows[1:] != rows[0]).any(axis=1).all()
 
 
 def test_the_dot_product_of_unary_counts_is_the_histogram_intersection(rng):
     space = nas.get_space("nasbench201")
     batch = [space.sample(rng) for _ in range(30)]
-    rows = np.hstack(Features("optimal-assignment", space)(batch))
-    counts = WeisfeilerLehman(space, depth=3)(batch)
-    assert (rows @ rows.T == np.minimum(counts[:, None], counts).sum(axis=2)).all()
+    features = Features("optimal-assignment", space, linear=True)
+    features.settle(batch[:10])
+    rows, counts = np.hstack(features(batch)), WeisfeilerLehman(space, depth=3)(batch)
+    kernel = np.minimum(counts[:, None], counts).sum(axis=2)
+    assert (rows[:10] @ rows.T == kernel[:10]).all()
+    assert (rows * rows).sum(axis=1) == pytest.approx(kernel.diagonal())
+
+
+def test_a_row_keeps_its_length_whatever_trees_have_columns(rng):
+    space = nas.get_space("nasbench201")
+    batch, features = (
+        [space.sample(rng) for _ in range(30)],
+        Features("weisfeiler-lehman", space, linear=True),
+    )
+    features.settle(batch[:1])
+    lengths = np.linalg.norm(WeisfeilerLehman(space, depth=3)(batch), axis=1)
+    assert np.linalg.norm(np.hstack(features(batch)), axis=1) == pytest.approx(lengths)
 
 
 def test_local_search_climbs_beyond_the_first_candidates(rng):

@@ -10,7 +10,7 @@ import typer
 from naslib_core.errors import InputError, did_you_mean, quoted
 from naslib_core.registry import catalog
 
-KINDS = ("methods", "benchmarks", "suites", "spaces", "plugins")
+KINDS = ("methods", "predictors", "benchmarks", "suites", "spaces", "plugins")
 
 
 def _rows(kind: str, check: bool) -> list[dict[str, Any]]:
@@ -47,7 +47,7 @@ def listing(
         bool, typer.Option("--check", help="Import what other plugins register, to find faults.")
     ] = False,
 ) -> None:
-    """List the installed methods, benchmarks, suites, spaces and plugins."""
+    """List the installed methods, predictors, benchmarks, suites, spaces and plugins."""
     if kind is not None and kind not in KINDS:
         raise InputError(
             f"cannot list {quoted(kind)}{did_you_mean(kind, KINDS)} Choose from {', '.join(KINDS)}"

@@ -12,6 +12,7 @@ from naslib_core.space.base import Architecture, Space
 
 Matrix: TypeAlias = NDArray[np.float64]
 Hashes: TypeAlias = NDArray[np.uint64]
+Occurrences: TypeAlias = tuple[NDArray[np.intp], Hashes]
 
 Encoding: TypeAlias = Callable[[Sequence[Architecture]], Matrix]
 """Turns a batch of architectures into a matrix with one row each."""

@@ -143,8 +143,13 @@ class NetworkReader:
         return self._labels[meaning]
 
     def __call__(self, architectures: Sequence[Architecture]) -> Networks:
-        read = self._from_graphs if self._template is None else self._template
-        return self._pruned(*read(architectures))
+        return self._pruned(*self.whole(architectures))
+
+    def whole(
+        self, architectures: Sequence[Architecture]
+    ) -> tuple[Numbers, list[Numbers], list[Flags]]:
+        """Return ``labels``, ``sources`` and ``links``, with dead branches and zero ops left in."""
+        return (self._from_graphs if self._template is None else self._template)(architectures)
 
     def _pruned(self, labels: Numbers, sources: list[Numbers], links: list[Flags]) -> Networks:
         cuts, passes, starts = np.array(self._traits).T[:, labels]

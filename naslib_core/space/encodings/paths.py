@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from naslib_core.space.base import Architecture, Space
-from naslib_core.space.encodings.base import Hashes, Matrix, counted, mixed
+from naslib_core.space.encodings.base import Hashes, Matrix, Occurrences, counted, mixed
 from naslib_core.space.encodings.networks import NetworkReader
 
 MOST_PATHS = 256
@@ -32,6 +32,10 @@ class Paths:
         self._most = most
 
     def __call__(self, architectures: Sequence[Architecture]) -> Matrix:
+        return counted(*self.occurrences(architectures), len(architectures))
+
+    def occurrences(self, architectures: Sequence[Architecture]) -> Occurrences:
+        """Return each path's row in the batch, and a hash of it that is the same in every call."""
         networks = self._reader(architectures)
         arriving: list[Hashes] = []
         for unit, codes in enumerate(networks.codes[:, :, None]):
@@ -50,7 +54,7 @@ class Paths:
             distinct, counts = np.unique(found, return_counts=True)
             kept = np.isin(found, distinct[np.argsort(-counts, kind="stable")[: self._most]])
             rows, found = rows[kept], found[kept]
-        return counted(rows, found, len(architectures))
+        return rows, found
 
 
 def _distinct(paths: Hashes) -> Hashes:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from naslib_core.space.base import Architecture, Space
-from naslib_core.space.encodings.base import Matrix, counted, mixed
+from naslib_core.space.encodings.base import Matrix, Occurrences, counted, mixed
 from naslib_core.space.encodings.networks import NetworkReader
 
 
@@ -28,12 +28,16 @@ class WeisfeilerLehman:
 
     def levels(self, architectures: Sequence[Architecture]) -> list[Matrix]:
         """Return the counts for each depth from 0, which counts the ops, to ``depth``."""
+        return [counted(*found, len(architectures)) for found in self.occurrences(architectures)]
+
+    def occurrences(self, architectures: Sequence[Architecture]) -> list[Occurrences]:
+        """Return for each depth each tree's row in the batch, and a hash that never changes."""
         networks = self._reader(architectures)
         vertices = networks.live & ~networks.passes
         vertices[-1] = True  # so that a network cut in two has a row that is not all zeros
         rows = np.nonzero(vertices)[1]
         colours = networks.codes
-        levels = [counted(rows, colours[vertices], len(architectures))]
+        levels = [(rows, colours[vertices])]
         for _ in range(self._depth):
             sent = mixed(colours)
             received = np.zeros_like(sent)
@@ -41,5 +45,5 @@ class WeisfeilerLehman:
                 received[unit] = (sent[sources] * networks.links[unit]).sum(axis=0)
                 np.copyto(sent[unit], received[unit], where=networks.passes[unit])
             colours = mixed(colours ^ mixed(received))
-            levels.append(counted(rows, colours[vertices], len(architectures)))
+            levels.append((rows, colours[vertices]))
         return levels

@@ -2,34 +2,39 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from collections.abc import Callable, Collection
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveInt, model_validator
 
 import naslib_core as nas
 from naslib_core.typing import Floats
 from naslib_optimizers.given import SingleFidelity
 from naslib_optimizers.model_based.acquisitions import ACQUISITIONS, AcquisitionName
 from naslib_optimizers.model_based.candidates import Candidates, CandidatesName, Scorer
-from naslib_optimizers.model_based.features import EncodingName, Features
 from naslib_optimizers.model_based.history import History
-from naslib_optimizers.model_based.predictors import PREDICTORS, PredictorName
 from naslib_optimizers.model_based.targets import TARGETS, TargetName
+from naslib_optimizers.predictors import choice
+from naslib_optimizers.predictors.features import EncodingName
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Pool = Annotated[int, Field(ge=1, le=100_000)]
 Memory = Annotated[int, Field(ge=2, le=5_000)]
+PredictorChoice = Annotated[
+    str | nas.PredictorSpec, choice.parser("forest", "ensemble", "network", "gp")
+]
 
-_MOST_ENCODED = 1_000_000
+_ALWAYS_REFITTED, _GROWTH = 200, 1.05
+_LEADERS = 10
 
 
 class PredictorSearchConfig(nas.Config):
     """The parts of the loop. Each method sets those of its paper as its defaults."""
 
     encoding: EncodingName
-    predictor: PredictorName
+    predictor: PredictorChoice
     acquisition: AcquisitionName
     candidates: CandidatesName
     targets: TargetName
@@ -41,6 +46,23 @@ class PredictorSearchConfig(nas.Config):
     random_share: Share = 0.0
     memory: Memory = 1000
 
+    def _spec(self) -> nas.PredictorSpec:
+        """Return the predictor. One that leaves its ``encoding`` open gets the method's."""
+        spec = choice.spec_of(self.predictor)
+        if "encoding" in spec.settings and "encoding" not in spec.given:
+            return spec.replace(encoding=self.encoding)
+        return spec
+
+    @model_validator(mode="after")
+    def _encoding_is_used(self) -> Self:
+        changed = self.encoding != type(self).model_fields["encoding"].default
+        if changed and self._spec().settings.get("encoding") != self.encoding:
+            raise ValueError(
+                f"encoding={self.encoding} would have no effect, since the predictor "
+                f"{choice.spec_of(self.predictor).label} has its own; leave it out"
+            )
+        return self
+
 
 class PredictorSearch(SingleFidelity):
     """Starts with ``initial`` random architectures. Then each round fits the predictor, scores
@@ -48,24 +70,69 @@ class PredictorSearch(SingleFidelity):
 
     A round begins when its predecessor has been handed out, whatever is still pending. No
     architecture is proposed twice, and the run finishes when none is left. So that long runs stay
-    cheap, a round has at least one trial for every 100 results, and the predictor sees at most
-    ``memory`` results: the best and the latest.
+    cheap, a round has at least one trial for every 100 results; past 200 results the predictor is
+    fitted again only when they have grown by a twentieth; and it sees at most ``memory`` of them,
+    the best and the latest.
     """
 
     config: PredictorSearchConfig
 
+    _round: Any
+    _evaluate: Callable[..., Any] | None = None
+
+    @classmethod
+    def needs_with(cls, config: Any) -> Collection[str]:
+        return {*cls.needs, *config._spec().needs}
+
+    @classmethod
+    def notes_with(cls, config: Any) -> Collection[str]:
+        spec = config._spec()
+        if not spec.learns:
+            return [
+                f"The predictor {spec.name or spec.label} needs no labels, so candidates were "
+                "taken in its order, without an acquisition function."
+            ]
+        return [
+            f"The predictor {spec.name or spec.label} has no spread of its own, so the "
+            "acquisition function used that of five bootstrap copies."
+        ] * (config.acquisition != "mean" and not spec.has_spread)
+
     def setup(self) -> None:
-        config = self.config
+        config, spec = self.config, self.config._spec()
         self.history = History(self.space, self.rng)
-        self.features = Features(config.encoding, self.space, linear=config.predictor == "gp")
         self.candidates = Candidates(self.history, config.candidates, config.pool, config.parents)
         self.queue: list[nas.Architecture] = []
+        self._learns, self._fitted_to = spec.learns, 0
+        self._uncertain = spec.learns and config.acquisition != "mean"
+        self.predictor = spec.build(self.problem, evaluate=self._pay, spread=self._uncertain)
+
+        def paying_round(problem: nas.Problem, evaluate: Callable[..., Any]) -> None:
+            self._evaluate = evaluate
+            self.queue = self.next_batch()
+            self._evaluate = None
+
+        # A predictor that pays for epochs waits for them, as a method that is a function does.
+        self._paying = nas.Method(paying_round) if spec.trains else None
+        self._paid: set[nas.Trial] = set()
+
+    def _pay(self, *arguments: Any, **options: Any) -> Any:
+        if self._evaluate is None:
+            raise nas.InputError("in a search, a predictor can train only in fit and predict")
+        return self._evaluate(*arguments, **options)
 
     def ask(self) -> nas.Trial | None:
         history = self.history
         learned = len(history.tried) >= self.config.initial and len(history.losses) > 1
-        if learned and self.rng.random() >= self.config.random_share:
-            offered = self.queue = history.untried(self.queue) or self.next_batch()
+        if self._evaluate or (learned and self.rng.random() >= self.config.random_share):
+            self.queue = history.untried(self.queue)
+            if not self.queue and self._paying is None:
+                self.queue = self.next_batch()
+            elif not self.queue and self._paying is not None:
+                if self._evaluate is None:
+                    self._round = self._paying.start(self.problem)
+                if self._evaluate is not None:
+                    return self._for_the_predictor()
+            offered = self.queue
         elif listed := self.shortlist.take(history.tried):
             offered = [listed]
         else:
@@ -76,8 +143,19 @@ class PredictorSearch(SingleFidelity):
         history.tried[architecture] = None
         return nas.Trial(architecture)
 
+    def _for_the_predictor(self) -> nas.Trial | None:
+        trial = self._round.ask()
+        if not isinstance(trial, nas.Trial):
+            return None
+        self._paid.add(trial)
+        return trial
+
     def tell(self, trial: nas.Trial, observation: nas.Observation) -> None:
-        self.history.losses[trial.architecture] = observation.loss
+        if trial in self._paid:
+            self._paid.remove(trial)
+            self._round.tell(trial, observation)
+        else:
+            self.history.losses[trial.architecture] = observation.loss
 
     def learn(self, architecture: nas.Architecture, observation: nas.Observation) -> None:
         self.history.tried[architecture] = None
@@ -99,24 +177,35 @@ class PredictorSearch(SingleFidelity):
 
     def scorer(self) -> Scorer:
         """Return what gives candidates their acquisition scores, in view of the results so far."""
+        results = len(self.history.losses)
+        if self._learns and not _ALWAYS_REFITTED < results < _GROWTH * self._fitted_to:
+            self._fit()
+        return self._score
+
+    def _fit(self) -> None:
         config, history = self.config, self.history
         known = list(history.losses)
+        self._fitted_to = len(known)
         if len(known) > config.memory:
             kept = dict.fromkeys([*history.best(config.memory // 2), *reversed(known)])
             known = list(kept)[: config.memory]
         targets = TARGETS[config.targets](np.array([history.losses[a] for a in known]))
-        fit, acquire = PREDICTORS[config.predictor], ACQUISITIONS[config.acquisition]
-        model = fit(self.features(known), targets, self.rng) if self.features.fixed else None
+        self.predictor.fit(known, targets)
+        # The loop's own four predict on the scale of the targets, and any other on its own.
+        self._best = float(targets.min()) if isinstance(config.predictor, str) else None
 
-        def score(candidates: list[nas.Architecture]) -> Floats:
-            if model is not None:
-                step = max(_MOST_ENCODED // self.features.width, 1)
-                pieces = (candidates[i : i + step] for i in range(0, len(candidates), step))
-                mean, spread = np.hstack([model(self.features(piece)) for piece in pieces])
-            else:
-                both, cut = self.features(known + candidates), len(known)
-                fitted = fit([matrix[:cut] for matrix in both], targets, self.rng)
-                mean, spread = fitted([matrix[cut:] for matrix in both])
-            return acquire(mean, spread, targets.min(), self.rng)
+    def _score(self, candidates: list[nas.Architecture]) -> Floats:
+        mean = _finite(self.predictor.predict(candidates))
+        if not self._uncertain:
+            return ACQUISITIONS["mean"](mean, mean, 0.0, self.rng)
+        spread = self.predictor.spread(candidates)
+        if self._best is None:
+            self._best = _finite(self.predictor.predict(self.history.best(_LEADERS))).min()
+        return ACQUISITIONS[self.config.acquisition](mean, spread, self._best, self.rng)
 
-        return score
+
+def _finite(predictions: Floats) -> Floats:
+    """Put infinite predictions just beyond the others."""
+    known = predictions[np.isfinite(predictions)] if np.isfinite(predictions).any() else np.zeros(1)
+    margin = np.ptp(known) or 1.0
+    return np.asarray(predictions.clip(known.min() - margin, known.max() + margin))

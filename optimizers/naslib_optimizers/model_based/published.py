@@ -10,16 +10,16 @@ import naslib_core as nas
 from naslib_core.typing import Floats
 from naslib_optimizers.model_based.acquisitions import AcquisitionName
 from naslib_optimizers.model_based.candidates import CandidatesName
-from naslib_optimizers.model_based.features import EncodingName
 from naslib_optimizers.model_based.predictor_search import (
     Memory,
     Pool,
+    PredictorChoice,
     PredictorSearch,
     PredictorSearchConfig,
     Share,
 )
-from naslib_optimizers.model_based.predictors import PredictorName
 from naslib_optimizers.model_based.targets import TargetName
+from naslib_optimizers.predictors.features import EncodingName
 
 
 class ForestBo(PredictorSearch):
@@ -35,7 +35,7 @@ class ForestBo(PredictorSearch):
 
     class Config(PredictorSearchConfig):
         encoding: EncodingName = "choices"
-        predictor: PredictorName = "forest"
+        predictor: PredictorChoice = "forest"
         acquisition: AcquisitionName = nas.component("improvement", off="mean")
         candidates: CandidatesName = nas.component("local", off="random")
         targets: TargetName = nas.component("log", off="raw")
@@ -44,7 +44,7 @@ class ForestBo(PredictorSearch):
         parents: PositiveInt = 5
         random_share: Share = nas.component(nas.tunable(0.2, low=0.0, high=0.5), off=0.0)
 
-    revision = 1
+    revision = 2
 
     bibtex = """@inproceedings{hutter2011sequential,
   title = {Sequential Model-Based Optimization for General Algorithm Configuration},
@@ -66,13 +66,13 @@ class Bananas(PredictorSearch):
 
     class Config(PredictorSearchConfig):
         encoding: EncodingName = nas.component("paths", off="one-hot")
-        predictor: PredictorName = "ensemble"
+        predictor: PredictorChoice = "ensemble"
         acquisition: AcquisitionName = nas.component("thompson", off="mean")
         candidates: CandidatesName = nas.component("mutation", off="random")
         targets: TargetName = "raw"
         parents: PositiveInt = nas.tunable(1, low=1, high=10)
 
-    revision = 1
+    revision = 2
 
     bibtex = """@inproceedings{white2021bananas,
   title = {{BANANAS}: {B}ayesian Optimization with Neural Architectures for Neural Architecture
@@ -99,7 +99,7 @@ class NasBowl(PredictorSearch):
 
     class Config(PredictorSearchConfig):
         encoding: EncodingName = nas.component("optimal-assignment", off="one-hot")
-        predictor: PredictorName = "gp"
+        predictor: PredictorChoice = "gp"
         acquisition: AcquisitionName = nas.component("improvement", off="mean")
         candidates: CandidatesName = nas.component("mixed", off="random")
         targets: TargetName = "log"
@@ -139,14 +139,14 @@ class WeakNas(PredictorSearch):
 
     class Config(PredictorSearchConfig):
         encoding: EncodingName = "one-hot"
-        predictor: PredictorName = "network"
+        predictor: PredictorChoice = "network"
         acquisition: AcquisitionName = "mean"
         candidates: CandidatesName = "space"
         targets: TargetName = "raw"
         pool: Pool = 30_000
         top: PositiveInt = nas.component(nas.tunable(100, low=10, high=1000, log=True), off=1)
 
-    revision = 1
+    revision = 2
 
     bibtex = """@inproceedings{wu2021stronger,
   title = {Stronger {NAS} with Weaker Predictors},

@@ -164,11 +164,27 @@ class Posterior:
         means = self._cross[:size, :count] @ (self._whitener[:count, :count] @ targets)
         return means, np.sqrt(np.maximum(self._variances[:size], 0.0) + self.kernel.noise)
 
+    def at(self, features: Floats, targets: Floats) -> tuple[Floats, Floats]:
+        """Return the means and standard deviations, without noise, of rows outside the pool."""
+        whitener, rows = self._whitener[: self._count, : self._count], features * self.kernel.scales
+        cross = self.kernel.between(rows, self._rows[: self._count]) @ whitener.T
+        variances = self.kernel.of(_squares(rows), np.ones(1)) - _squares(cross)
+        return cross @ (whitener @ targets), np.sqrt(np.maximum(variances, 0.0))
+
     def means(self, features: Floats, targets: Floats) -> Floats:
         """Return the means of rows that need not be in the pool."""
         whitener = self._whitener[: self._count, : self._count]
         covariances = self.kernel.between(features * self.kernel.scales, self._rows[: self._count])
         return covariances @ (whitener @ targets @ whitener)
+
+
+def surprise(covariance: Floats, noise: float, targets: Floats) -> float:
+    """Return the negative log marginal likelihood of the targets, less a constant."""
+    from scipy.linalg import cholesky, solve_triangular
+
+    factor = cholesky(covariance + noise * np.eye(len(targets)), lower=True, check_finite=False)
+    white = solve_triangular(factor, targets, lower=True, check_finite=False)
+    return float(white @ white / 2 + np.log(factor.diagonal()).sum())
 
 
 def _grown(array: Floats, length: int) -> Floats:

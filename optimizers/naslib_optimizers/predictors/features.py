@@ -1,4 +1,4 @@
-"""The encodings that a method's ``encoding`` setting can name."""
+"""The encodings that an ``encoding`` setting can name."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from naslib_core import Architecture, Space
 from naslib_core.space import encodings
@@ -15,6 +16,9 @@ from naslib_core.typing import Floats
 EncodingName: TypeAlias = Literal[
     "one-hot", "choices", "paths", "weisfeiler-lehman", "optimal-assignment", "statistics"
 ]
+
+Hashes: TypeAlias = NDArray[np.uint64]
+Occurrences: TypeAlias = tuple[NDArray[np.intp], Hashes]
 
 _KEPT_PATHS = 40
 _DEEPEST = 3
@@ -34,12 +38,14 @@ class Features:
     ``optimal-assignment`` is ``weisfeiler-lehman`` from depth 1 on, with each count in unary. The
     dot product of two rows is then the sum of their smaller counts, which is the kernel of Kriege,
     Giscard and Wilson (NeurIPS 2016).
+
+    Paths and trees have a column if ``settle`` has met them. For a ``linear`` predictor, one more
+    column at each depth has the length of all other trees, so that a row keeps its length.
     """
 
     def __init__(self, name: EncodingName, space: Space, *, linear: bool = False) -> None:
         self._unary = name == "optimal-assignment"
-        self.fixed = name in ("one-hot", "choices", "statistics")
-        """Whether a column means the same in every call."""
+        self._linear = linear
         self._one_hot, self._ordinal = encodings.OneHot(space), encodings.Ordinal(space)
         self._active = encodings.Active(space)
         positions = self._one_hot.positions
@@ -56,11 +62,41 @@ class Features:
         """How many columns the choices take on the way, whatever the encoding."""
         self._graph: encodings.Encoding | None = None
         if name == "paths":
-            self._graph = encodings.Paths(space, most=_KEPT_PATHS)
+            self._graph = encodings.Paths(space)
         elif name == "weisfeiler-lehman" or self._unary:
             self._graph = encodings.WeisfeilerLehman(space, depth=_DEEPEST)
         elif name == "statistics":
             self._graph = encodings.Statistics(space)
+        self._keys: list[Hashes] = []
+
+    def settle(self, architectures: Sequence[Architecture]) -> None:
+        """Choose the paths or trees that have columns, from those of these architectures."""
+        found = self._occurrences(architectures)
+        self._keys = [np.unique(hashes) for _, hashes in found]
+        if isinstance(self._graph, encodings.Paths):
+            distinct, counts = np.unique(found[0][1], return_counts=True)
+            self._keys = [np.sort(distinct[np.argsort(-counts, kind="stable")[:_KEPT_PATHS]])]
+
+    def _occurrences(self, architectures: Sequence[Architecture]) -> list[Occurrences]:
+        if isinstance(self._graph, encodings.Paths):
+            return [self._graph.occurrences(architectures)]
+        if not isinstance(self._graph, encodings.WeisfeilerLehman):
+            return []
+        found = self._graph.occurrences(architectures)
+        if self._unary:  # a tree's second occurrence in a row is another tree
+            return [(rows, hashes + _earlier(rows, hashes)) for rows, hashes in found]
+        return found
+
+    def _counts(self, found: Occurrences, keys: Hashes, height: int) -> Floats:
+        rows, hashes = found
+        rest = self._linear and isinstance(self._graph, encodings.WeisfeilerLehman)
+        met, width = np.isin(hashes, keys), len(keys) + rest
+        cells = rows[met] * width + keys.searchsorted(hashes[met])
+        counts = np.bincount(cells, minlength=height * width).reshape(height, width).astype(float)
+        if rest:  # the first n odd numbers add up to the square of n
+            odd = 2.0 * _earlier(rows[~met], hashes[~met]) + 1
+            counts[:, -1] = np.sqrt(np.bincount(rows[~met], odd, minlength=height))
+        return counts
 
     def __call__(self, architectures: Sequence[Architecture]) -> list[Floats]:
         first = self._one_hot(architectures)
@@ -73,14 +109,22 @@ class Features:
             first = np.hstack([first, scales, *bells])
         if self._graph is None:
             return [first]
-        if isinstance(self._graph, encodings.WeisfeilerLehman):
-            levels = self._graph.levels(architectures)
-        else:
-            levels = [self._graph(architectures)]
-        if self._unary:
-            unary = [_unary(counts) for counts in levels]
-            return [np.hstack([first, *unary[:2]]), *unary[2:]]
-        return [np.hstack([first, levels[0]]), *levels[1:]]
+        if isinstance(self._graph, encodings.Statistics):
+            return [np.hstack([first, self._graph(architectures)])]
+        pairs = zip(self._occurrences(architectures), self._keys, strict=True)
+        levels = [self._counts(found, keys, len(architectures)) for found, keys in pairs]
+        return [np.hstack([first, *levels[: 1 + self._unary]]), *levels[1 + self._unary :]]
+
+
+def standardised(losses: Floats) -> tuple[Floats, float, float]:
+    """Return losses with a mean of 0 and a deviation of 1, then what was taken off and the scale.
+
+    Both are rounded, so that losses which are standard already keep every bit.
+    """
+    size = np.abs(losses).max() or 1.0  # the square of a diverged loss may overflow
+    scale = float(f"{(losses / size).std() * size:.4g}") or 1.0
+    centre = round(float((losses / size).mean() * size / scale), 4) * scale
+    return (losses - centre) / scale, centre, scale
 
 
 def _bells(places: Floats) -> Floats:
@@ -89,8 +133,11 @@ def _bells(places: Floats) -> Floats:
     return np.asarray(heights / np.linalg.norm(heights, axis=1, keepdims=True))
 
 
-def _unary(counts: Floats) -> Floats:
-    """Return, for each column and each k from 1 to its largest count, whether a count reaches k."""
-    largest = counts.max(axis=0)
-    steps = range(1, int(largest.max()) + 1)
-    return np.hstack([counts[:, largest >= k] >= k for k in steps], dtype=np.float64)
+def _earlier(rows: NDArray[np.intp], hashes: Hashes) -> Hashes:
+    """Return for each occurrence how many before it have the same row and hash."""
+    order, places = np.lexsort((hashes, rows)), np.arange(len(rows))
+    new = np.ones(len(rows), dtype=np.bool_)
+    new[1:] = (np.diff(rows[order]) != 0) | (np.diff(hashes[order]) != 0)
+    earlier = np.empty(len(rows), dtype=np.uint64)
+    earlier[order] = places - np.maximum.accumulate(places * new)
+    return earlier

@@ -15,6 +15,22 @@ Singles = NDArray[np.float32]
 _BATCH = 32
 
 
+class Adam:
+    """Updates one vector of weights in place."""
+
+    def __init__(self, weights: Singles) -> None:
+        self._weights, self._steps = weights, 0
+        self._mean, self._square = np.zeros((2, len(weights)), dtype=np.float32)
+
+    def step(self, gradient: Singles, rate: float) -> None:
+        """Take one step."""
+        self._steps += 1
+        self._mean += 0.1 * (gradient - self._mean)
+        self._square += 0.01 * (gradient * gradient - self._square)
+        size = rate * (1 - 0.99**self._steps) ** 0.5 / (1 - 0.9**self._steps)
+        self._weights -= size * self._mean / (np.sqrt(self._square) + 1e-8)
+
+
 class Perceptrons:
     """``members`` regression networks with ReLU layers of these ``widths``, the input's first."""
 
@@ -56,11 +72,11 @@ class Perceptrons:
     ) -> None:
         """Run Adam on the absolute error if ``robust``, else on the squared error."""
         rows, wanted = inputs.astype(np.float32), targets.astype(np.float32)[:, None]
-        gradient, mean, square = np.zeros((3, len(self._flat)), dtype=np.float32)
+        gradient, adam = np.zeros_like(self._flat), Adam(self._flat)
         layers = list(zip(self.layers, self._views(gradient), strict=True))
 
         batches = self._rng.integers(len(rows), size=(steps, self._members, _BATCH))
-        for step, batch in enumerate(batches, start=1):
+        for batch in batches:
             states = self._forward(rows[batch])
             error = states.pop() - wanted[batch]
             error = (np.sign(error) if robust else error) / _BATCH
@@ -71,7 +87,4 @@ class Perceptrons:
                 if states:
                     error = error @ weights.swapaxes(1, 2)
                     error *= state > 0
-            mean += 0.1 * (gradient - mean)
-            square += 0.01 * (gradient * gradient - square)
-            size = rate * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
-            self._flat -= size * mean / (np.sqrt(square) + 1e-8)
+            adam.step(gradient, rate)

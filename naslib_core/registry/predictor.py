@@ -1,0 +1,87 @@
+"""A predictor together with its settings and its label."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from naslib_core.benchmark import Problem
+from naslib_core.errors import InputError
+from naslib_core.optimizer.predictor import (
+    Bootstrapped,
+    Checked,
+    Evaluate,
+    Predictor,
+    predictor_of,
+)
+from naslib_core.registry.method import Method
+
+
+class PredictorSpec(Method):
+    """A predictor with settings: ``PredictorSpec("graf:trees=50")``, ``PredictorSpec(Ridge)``.
+
+    The predictor is a registered name, a subclass of ``Predictor``, or a zero-cost score: a
+    function of ``(network, batch)``. ``label`` and settings are given as to a ``Method``. As the
+    type of a setting in a ``Config``, it lets a method take any predictor.
+    """
+
+    kind = "predictor"
+
+    @staticmethod
+    def _class_of(found: object, called: str) -> Any:
+        if inspect.isfunction(found):
+            found = predictor_of(found)
+        if not (isinstance(found, type) and issubclass(found, Predictor)):
+            raise InputError(
+                f"{called} is not a predictor; give a registered name, a subclass of Predictor "
+                "(the class, not an instance), a function of (network, batch) or a PredictorSpec"
+            )
+        if inspect.isabstract(found):
+            raise InputError(f"{called} has no predict(); write one")
+        return found
+
+    @property
+    def learns(self) -> bool:
+        """Whether it needs labels, which it does if it has a ``fit``."""
+        return self._has("fit")
+
+    @property
+    def has_spread(self) -> bool:
+        """Whether it has a ``spread`` of its own."""
+        return self._has("spread")
+
+    @property
+    def trains(self) -> bool:
+        """Whether it pays for epochs, by ``Predictor.evaluate``."""
+        return not self.needs.isdisjoint(("fidelities", "curves"))
+
+    def _has(self, name: str) -> bool:
+        return getattr(self.optimizer, name) is not getattr(Predictor, name)
+
+    def build(
+        self, problem: Problem, *, evaluate: Evaluate | None = None, spread: bool = False
+    ) -> Predictor:
+        """Return the predictor, set up for a run.
+
+        Its ``fit`` takes infinite losses too, and what it returns is checked.
+
+        Args:
+            problem: The method's own. The predictor shares its generator and its account.
+            evaluate: What a method that is a function gets, for a predictor that pays for epochs.
+            spread: If it needs labels and has no ``spread``, bootstrap one from five copies.
+        """
+
+        def instance() -> Predictor:
+            kind: Any = self.optimizer
+            predictor = kind(problem, self.config)
+            predictor._evaluate = evaluate if self.trains else None
+            predictor.setup()
+            return Checked(predictor)
+
+        if spread and self.learns and not self.has_spread:
+            return Bootstrapped(instance(), [instance() for _ in range(Bootstrapped.COPIES)])
+        return instance()
+
+
+PredictorLike = str | type[Predictor] | Callable[..., Any] | PredictorSpec
