@@ -34,6 +34,10 @@ if _TYPE_CHECKING:
     from naslib_core.registry.lookup import get_benchmark, get_space
     from naslib_core.registry.method import Method
     from naslib_core.registry.predictor import PredictorSpec
+    from naslib_core.searching.driver import search
+    from naslib_core.searching.search import Search
+    from naslib_core.searching.training import from_training
+    from naslib_core.searching.trial import SearchTrial
     from naslib_core.space import (
         Architecture,
         Choice,
@@ -67,6 +71,10 @@ _HOMES = {
     "registry.lookup": "get_benchmark get_space",
     "registry.method": "Method",
     "registry.predictor": "PredictorSpec",
+    "searching.driver": "search",
+    "searching.search": "Search",
+    "searching.training": "from_training",
+    "searching.trial": "SearchTrial",
     "space": "Architecture Choice Float GraphSpace Int Op Repeat Space When",
     "store.table_file": "read_table write_table",
     "store.user_table": "load_table",
@@ -108,6 +116,8 @@ __all__ = [
     "Results",
     "Schedule",
     "Score",
+    "Search",
+    "SearchTrial",
     "Space",
     "Step",
     "Table",
@@ -120,12 +130,14 @@ __all__ = [
     "describe",
     "fingerprint_of",
     "from_function",
+    "from_training",
     "get_benchmark",
     "get_space",
     "hookimpl",
     "load",
     "load_table",
     "read_table",
+    "search",
     "tabulate",
     "tunable",
     "tune",

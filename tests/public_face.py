@@ -32,6 +32,7 @@ MODULES = (
 FURTHER = (
     "naslib_core.report.drawing:draw_architecture",
     "naslib_core.report.drawing:drawing_size",
+    "naslib_core.searching.trial:FinishedTrial",
     "naslib_core.store.cache:DataSource",
     "naslib_core.study.ablate:Ablation",
     "naslib_core.study.describe:Description",
@@ -57,7 +58,7 @@ INTERNAL = {
 }
 MADE_BY_THE_LIBRARY = {
     *("Ablation", "Description", "Problem", "Registry", "Results", "Surrogate", "Tuning"),
-    *("Validation", "Verification"),
+    *("FinishedTrial", "Validation", "Verification"),
 }
 
 

@@ -1,11 +1,11 @@
-"""What a live benchmark may offer beyond the contract, for ``train`` and ``tabulate``."""
+"""What a live benchmark may offer beyond the contract, to leave models and tables behind."""
 
 from __future__ import annotations
 
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
-from naslib_core.benchmark.base import Query, Score
+from naslib_core.benchmark.base import Outcome, Query, Score
 from naslib_core.space import Architecture
 
 
@@ -17,6 +17,14 @@ class SavesModels(Protocol):
         self, architecture: Architecture, path: Path, *, seed: int, progress: bool
     ) -> Score:
         """Train by the final pipeline, write the model unless it diverged, and judge it."""
+
+
+@runtime_checkable
+class SavesTrainings(Protocol):
+    """A benchmark that can leave behind the very model that a query trained."""
+
+    def save_training(self, query: Query, outcome: Outcome, folder: Path) -> None:
+        """Write the model of a training that did not fail into a folder."""
 
 
 @runtime_checkable

@@ -51,7 +51,7 @@ class Ledger:
         self.limit = budget.limit
         self.by_evaluations = budget.axis == "evaluations"
         self.by_train_seconds = budget.axis == "train_seconds"
-        self.ended = ""
+        self.ended = "budget" if self.meter.spent >= self.limit else ""
 
     def costs(self) -> Costs:
         """Return the totals."""

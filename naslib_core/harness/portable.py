@@ -28,6 +28,7 @@ T = TypeVar("T")
 MOST_BYTES = 32 * 2**20
 """A larger variable is compared, but not sent."""
 
+_ALONE = "jobs=1 and no time limit"
 _MOST_OPEN = 3
 _opened: dict[str, Any] = {}
 
@@ -53,8 +54,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 class Portable(Generic[T]):
     """A value that any process can ``get``, once it is packed. ``also`` is code that it runs."""
 
-    def __init__(self, value: T, what: str, also: object = None) -> None:
-        self._value, self._what, self._also = value, what, also
+    def __init__(self, value: T, what: str, also: object = None, instead: str = _ALONE) -> None:
+        self._value, self._what, self._also, self._instead = value, what, also, instead
         self._token = uuid.uuid4().hex
         self._content = b""
         self.variables: dict[Variable, tuple[str, bytes | None]] = {}
@@ -80,7 +81,7 @@ class Portable(Generic[T]):
         except Exception as error:
             raise InputError(
                 f"{self._what} cannot be sent to another process ({error}); make it picklable, "
-                "or run with jobs=1 and no time limit"
+                f"or run with {self._instead}"
             ) from error
         finally:
             for name in carried:
@@ -122,8 +123,7 @@ class Portable(Generic[T]):
             raise InputError(
                 f"{self._what} would run other code in another process: {', '.join(names[:3])} "
                 "differs there. If you edited the module since it was imported, restart Python; "
-                "if your program sets this value, set it in the module, or run with jobs=1 and "
-                "no time limit"
+                f"if your program sets this value, set it in the module or run with {self._instead}"
             )
 
 

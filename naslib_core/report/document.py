@@ -34,7 +34,8 @@ _NOTEBOOK_BENCHMARKS = 6
 
 
 @functools.cache
-def _templates() -> jinja2.Environment:
+def templates() -> jinja2.Environment:
+    """Return what loads the pages, and escapes all that goes into them."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("naslib_core.report"),
         autoescape=True,
@@ -79,7 +80,7 @@ def write_report(analysis: Analysis, folder: Path) -> Path:
     texts["references.bib"] = setup.references(analysis)
     texts |= _csv(analysis, gallery, speedups, items)
     views = dict.fromkeys(picture.view[1] for part in parts for picture in part["curves"])
-    page = _templates().get_template("report.html.jinja")
+    page = templates().get_template("report.html.jinja")
     html = page.render(
         **_opening(analysis, gallery),
         **whole,
@@ -128,7 +129,7 @@ def notebook_html(analysis: Analysis) -> str:
         gallery = Gallery(analysis, pdf=False)
         shown = analysis.benchmarks[:_NOTEBOOK_BENCHMARKS]
         pictures = [gallery.curve(bench, axis, "identification") for bench in shown]
-    page = _templates().get_template("notebook.html.jinja")
+    page = templates().get_template("notebook.html.jinja")
     main = tables.side_by_side(analysis)
     return page.render(**_opening(analysis, gallery), pictures=pictures, tables=main)
 

@@ -57,7 +57,7 @@ class StudyStore:
         nearest = next(path for path in (self.path, *self.path.parents) if path.exists())
         if not nearest.is_dir():
             raise InputError(f"{nearest} is a file; a study needs a folder")
-        for name in (MANIFEST, SHARDS, "report.html"):
+        for name in (MANIFEST, SHARDS, "search.jsonl", "report.html"):
             if (self.path / name).exists():
                 raise InputError(
                     f"{self.path} holds {name} but is not a study; choose another folder"

@@ -194,6 +194,15 @@ class LiveBenchmark(Benchmark):
             return math.nan
         return self._training(query, outcome.state).evaluate(self._data.test)
 
+    def save_training(self, query: Query, outcome: Outcome, folder: Path) -> None:
+        """Write the model that a query trained as ``model.pt``, for ``load_model``."""
+        network, blueprint = (
+            self._training(query, outcome.state).model(),
+            self.recipe(query.schedule).blueprint,
+        )
+        self._latest = None  # saving moves its network to the CPU
+        save_model(folder / "model.pt", network, blueprint, self.representative(query.architecture))
+
     def score(self, architecture: Architecture | str, seed: int) -> Score:
         if isinstance(architecture, str):
             architecture = self.space.parse(architecture)

@@ -1,0 +1,116 @@
+"""One training of a search, as a worker does it."""
+
+from __future__ import annotations
+
+import json
+import math
+import shutil
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import filelock
+
+from naslib_core.benchmark import Benchmark, Query
+from naslib_core.benchmark.problem import unwatched
+from naslib_core.benchmark.trainable import SavesTrainings
+from naslib_core.errors import InputError
+from naslib_core.harness.portable import Portable
+from naslib_core.searching.training import Training, error_text
+from naslib_core.searching.trial import Result, SearchTrial
+from naslib_core.store import states
+from naslib_core.store.atomic import replacing
+
+STATE = "training.state"
+
+
+@dataclass(frozen=True)
+class BenchmarkTraining:
+    """Trains through a benchmark, and leaves the model and the training's state in the folder."""
+
+    benchmark: Benchmark
+    failures: tuple[type[Exception], ...]
+
+    def __call__(self, trial: SearchTrial, architecture: str, parent: Path | None) -> Result:
+        benchmark, previous = self.benchmark, trial.previous
+        query = Query(benchmark.space.parse(architecture), trial.epochs, trial.stop, trial.seed)
+        # A state from another machine is never opened. The same seed trains the same model again.
+        if previous is not None and states.is_intact(previous / STATE):
+            query = query._replace(start=trial.start, resume=states.load(previous / STATE))
+        if parent is not None:
+            query = query._replace(parent=states.load(parent / STATE))
+        began = time.perf_counter()
+        try:
+            outcome = benchmark.train(query)
+        except self.failures as error:
+            return Result(math.nan, {}, time.perf_counter() - began, error_text(error))
+        seconds = outcome.seconds if outcome.seconds >= 0 else time.perf_counter() - began
+        value = float(outcome.value) if math.isfinite(outcome.value) else math.nan
+        if not math.isnan(value):
+            if trial.stop < trial.epochs or benchmark.inherits:
+                states.save(outcome.state, trial.folder / STATE)
+            if isinstance(benchmark, SavesTrainings):
+                benchmark.save_training(query, outcome, trial.folder)
+        measures = {name: float(number) for name, number in outcome.measures.items()}
+        return Result(value, measures, float(seconds))
+
+
+Trainer = Training | BenchmarkTraining
+
+_trainers: dict[str, Trainer] = {}
+
+
+@dataclass(frozen=True)
+class TrialWork:
+    """Trains in an emptied folder, unless an earlier attempt has left its result in ``receipt``.
+
+    A trainer may hold a whole data set, so a process gets it once and keeps it under ``token``.
+    Without it the work returns ``None``, which asks for the trainer to be sent.
+    """
+
+    trial: SearchTrial
+    architecture: str
+    parent: Path | None
+    receipt: Path
+    token: str
+    trainer: Portable[Trainer] | None = None
+    trains = True
+
+    def __call__(self) -> Result | None:
+        if self.trainer is not None:
+            _trainers[self.token] = self.trainer.get()
+        if self.token not in _trainers:
+            return None
+        if not self.receipt.parent.is_dir():
+            raise InputError(
+                f"a worker cannot see {self.receipt.parent.parent}; put the search's folder on a "
+                "file system that all workers share, under the same path"
+            )
+        # The worker of a driver that was killed may still be at this trial.
+        with filelock.FileLock(self.receipt.with_suffix(".lock")):
+            if self.receipt.exists():
+                return Result(*json.loads(self.receipt.read_text("utf-8")))
+            result = self._train(_trainers[self.token])
+            with replacing(self.receipt) as scratch:
+                scratch.write_text(json.dumps(result), "utf-8")
+        return result
+
+    def _train(self, trainer: Trainer) -> Result:
+        trial = self.trial
+        if trial._previous is not None and not any(trial._previous.glob("*")):
+            raise InputError(
+                f"trial {trial.id} continues the training in {trial._previous}, which has been "
+                f"emptied; restore it, or give the trial up with search.tell({trial.id}, None)"
+            )
+        shutil.rmtree(trial.folder, ignore_errors=True)
+        trial.folder.mkdir(parents=True)
+        trial._unread = trial.start > 0
+        with unwatched():
+            if isinstance(trainer, Training):
+                return trainer(trial)
+            return trainer(trial, self.architecture, self.parent)
+
+
+def forget(token: str) -> None:
+    """Let go of a trainer that this process has kept."""
+    _trainers.pop(token, None)
