@@ -24,7 +24,7 @@ from naslib_core.report.front_figure import draw_front
 from naslib_core.report.tables import best_runs
 
 _DRAWINGS = 3  # spread over the benchmarks, each of which gets at least one
-_PANELS = 12  # the most in one figure. With more benchmarks, only the main curves get PDFs
+_PANELS = 12  # the most in one figure. With more benchmarks, curves get no PDFs of their own
 
 
 @dataclass(frozen=True)
@@ -75,9 +75,9 @@ class Gallery:
         frame = curves(paths)
         self.curve_frames.append(frame.rename(columns={axis: "cost"}).assign(axis=axis))
         panel, file = curve_panel(paths, frame, self.analysis.random_sampling), ""
-        if main := (variant, axis) == (VARIANTS[0], self.axes(bench)[0]):
+        if (variant, axis) == (VARIANTS[0], self.axes(bench)[0]):
             self._main[bench.name] = panel
-        if self.pdf and (main or len(self.analysis.benchmarks) <= _PANELS):
+        if self.pdf and len(self.analysis.benchmarks) <= _PANELS:
             figure = _single(bench.name, partial(draw_curves, panel=panel, looks=self.looks))
             file = self._save(figure, ("curves", bench.name, variant, axis), legend=True)
         return Picture(
@@ -151,10 +151,10 @@ class Gallery:
         pictures = []
         for method, entry in bench.entries.items():
             first = int(entry.failed.argmin())
-            run = entry.runs.iloc[first]
-            weights = self.analysis.weights(bench, method, int(run["seed"]))
+            weights = self.analysis.weights(bench, method, int(entry.seeds[first]))
             if weights is None:
                 continue
+            run = entry.runs.iloc[first]
             figure = figures.weights_figure(method, weights, figures.registered_space(bench))
             kept = self._keep(figure, ("weights", bench.name, method))
             caption = f"{bench.name}, seed {run['seed']}"

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import io
 import re
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import pandas as pd
+import pyarrow.csv
 
 from naslib_core.report.latex_text import latex
 from naslib_core.report.tables import Cell, ReportTable
@@ -101,10 +104,18 @@ def previewed(document: str) -> set[str]:
 def csv(frame: pd.DataFrame) -> str:
     """Return CSV at full precision. Text that a spreadsheet would run gets a leading apostrophe."""
     texts = [name for name in frame if not pd.api.types.is_numeric_dtype(frame[name])]
-    safe = frame.assign(
-        **{str(name): frame[name].map(_inert, na_action="ignore") for name in texts}
+    safe = frame.assign(**{str(name): _inert_column(frame[name]) for name in texts})
+    out = io.BytesIO()  # Arrow writes many rows ten times as fast as pandas
+    pyarrow.csv.write_csv(
+        pyarrow.Table.from_pandas(safe.rename(columns=_inert), preserve_index=False, nthreads=1),
+        out,
     )
-    return safe.rename(columns=_inert).to_csv(index=False, lineterminator="\n")
+    return out.getvalue().decode()
+
+
+def _inert_column(column: pd.Series[Any]) -> pd.Series[Any]:
+    risky = {value: _inert(value) for value in column.unique() if _inert(value) is not value}
+    return column.replace(risky) if risky else column
 
 
 def _inert(value: object) -> object:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from naslib_core.analysis.effect_sizes import improvements
@@ -349,9 +350,9 @@ def best_runs(bench: BenchmarkScores) -> dict[str, Any]:
     found = {}
     for method in sorted(bench.entries, key=bench.ranks.__getitem__):
         entry = bench.entries[method]
-        merit = bench.sign * entry.runs["valid"][~entry.failed].dropna()
-        if len(merit):
-            found[method] = entry.runs.loc[[merit.idxmax()]].iloc[0]
+        merit = np.where(entry.failed, np.nan, bench.sign * entry.runs["valid"].to_numpy())
+        if not np.isnan(merit).all():
+            found[method] = entry.runs.iloc[int(np.nanargmax(merit))]
     return found
 
 
