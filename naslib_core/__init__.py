@@ -15,6 +15,8 @@ if _TYPE_CHECKING:
         Recording,
         Schedule,
         Score,
+        SideTable,
+        Source,
         Table,
         fingerprint_of,
     )
@@ -63,7 +65,7 @@ if _TYPE_CHECKING:
 # Each name is imported when first used, so that a plugin or a command pays only for what it needs.
 _HOMES = {
     "benchmark": "Benchmark Budget Card Metric Outcome Problem Query Recording Schedule Score "
-    "Table fingerprint_of",
+    "SideTable Source Table fingerprint_of",
     "benchmark.function": "from_function",
     "errors": "InputError MissingDataError",
     "optimizer": "Config Observation Optimizer Predictor Step Trial component tunable",
@@ -118,6 +120,8 @@ __all__ = [
     "Score",
     "Search",
     "SearchTrial",
+    "SideTable",
+    "Source",
     "Space",
     "Step",
     "Table",

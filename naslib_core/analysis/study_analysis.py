@@ -209,4 +209,5 @@ class Analysis:
         means = self.runs.groupby(["benchmark", "method"], sort=False)[names].mean()
         by_phase = means.to_numpy().reshape(-1, len(COSTS))
         frame = means.index.repeat(len(PHASES)).to_frame(index=False)
-        return frame.assign(phase=PHASES * len(means), **dict(zip(COSTS, by_phase.T, strict=True)))
+        frame = frame.assign(phase=PHASES * len(means), **dict(zip(COSTS, by_phase.T, strict=True)))
+        return usage.with_sources(frame, self.runs) if self.protocol.sources else frame

@@ -49,6 +49,7 @@ class Access:
     measures: tuple[str, ...]
     opened: int
     recorded: bool
+    read_sources: bool
 
 
 def access(runs: pd.DataFrame) -> dict[str, Access]:
@@ -60,5 +61,17 @@ def access(runs: pd.DataFrame) -> dict[str, Access]:
             measures=tuple(sorted({name for text in texts for name in text.split(",") if name})),
             opened=int(own["opened_benchmark"].dropna().sum()),
             recorded=bool(own["opened_benchmark"].notna().all()),
+            read_sources=bool(own["read_sources"].dropna().any()),
         )
     return found
+
+
+def with_sources(costs: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
+    """Put the phase ``sources`` before each experiment's costs: what it was given, unbudgeted."""
+    names = {"source_evaluations": "evaluations", "source_train_seconds": "train_seconds"}
+    keys = ["benchmark", "method"]
+    given = runs.groupby(keys, sort=False)[list(names)].mean().rename(columns=names).reset_index()
+    given = given.assign(phase="sources", elapsed_seconds=0.0, overhead_seconds=0.0)
+    both = pd.concat([given, costs], ignore_index=True)[costs.columns]
+    order = both.groupby(keys, sort=False).ngroup().argsort(kind="stable")
+    return both.iloc[order].reset_index(drop=True)

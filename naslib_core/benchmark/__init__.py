@@ -11,8 +11,10 @@ from naslib_core.benchmark.base import (
 )
 from naslib_core.benchmark.metric import Metric
 from naslib_core.benchmark.problem import Budget, Problem
+from naslib_core.benchmark.side_table import SideTable
 from naslib_core.benchmark.table import Recording, Table
 from naslib_core.benchmark.trainer import Meter
+from naslib_core.benchmark.transfer import Source
 
 __all__ = [
     "Benchmark",
@@ -26,6 +28,8 @@ __all__ = [
     "Recording",
     "Schedule",
     "Score",
+    "SideTable",
+    "Source",
     "Table",
     "fingerprint_of",
 ]

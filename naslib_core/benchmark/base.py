@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -19,8 +19,10 @@ from naslib_core.benchmark.trainer import TrainerFactory
 from naslib_core.errors import InputError
 from naslib_core.space import Architecture, Space
 
-NO_MEASURES: Mapping[str, float] = MappingProxyType({})
+if TYPE_CHECKING:
+    from naslib_core.benchmark.side_table import SideTable
 
+NO_MEASURES: Mapping[str, float] = MappingProxyType({})
 
 Measure = Callable[[Architecture], float]
 Measurer = Callable[[Architecture], Mapping[str, float]]
@@ -139,6 +141,12 @@ class Benchmark(ABC):
 
     Each is taken once for a proposal, before training, and logged. Methods never get the functions.
     """
+
+    side_tables: tuple[SideTable, ...] = ()
+    """What ``Table.join`` has added."""
+
+    absent_side_tables: tuple[str, ...] = ()
+    """The data sources that would add measures or scores if they were installed, for messages."""
 
     inherits: bool = False
     """Whether a query may have a ``parent``."""

@@ -22,6 +22,7 @@ from numpy.typing import NDArray
 
 from naslib_core.benchmark.base import Benchmark, Measure, Measurer, Score
 from naslib_core.benchmark.pareto import true_front
+from naslib_core.benchmark.side_table import hint
 from naslib_core.benchmark.table import Table
 from naslib_core.errors import InputError, did_you_mean, quoted
 from naslib_core.space import Architecture, Morphable, RowSpace, Space
@@ -89,7 +90,7 @@ class Limits:
             if name not in known:
                 raise InputError(
                     f"{benchmark.name} has no measure {quoted(name)}{did_you_mean(name, known)} "
-                    f"Its measures: {', '.join(known) or 'none'}"
+                    f"Its measures: {', '.join(known) or 'none'}{hint(benchmark)}"
                 )
         cheap = [name for name in given if name not in benchmark.costly_measures]
         self._recorded = {name: m for name in cheap if (m := benchmark.recorded(name)) is not None}

@@ -8,16 +8,19 @@ import numbers
 from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from naslib_core.benchmark.base import Measurer
 from naslib_core.benchmark.metric import Metric
 from naslib_core.benchmark.trainer import Meter, Trainer
-from naslib_core.errors import InputError
+from naslib_core.errors import InputError, quoted
 from naslib_core.space import Architecture, Space
 
 if TYPE_CHECKING:
     import numpy as np
+
+    from naslib_core.benchmark.transfer import Source
+    from naslib_core.benchmark.zero_cost import RecordedScore
 
 AXES = ("evaluations", "train_seconds", "elapsed_seconds")
 
@@ -69,7 +72,8 @@ class Usage:
 
     def __init__(self) -> None:
         self.measures: set[str] = set()
-        self.opened_benchmark = False
+        self.opened_benchmark = self.read_sources = False
+        self.source_evaluations, self.source_seconds = 0, 0.0
         self.teardowns: list[Callable[[], None]] = []
 
     def watch(self) -> None:
@@ -136,6 +140,8 @@ class Problem:
     _usage: Usage = field(default_factory=Usage, repr=False)
     _measurer: Measurer | None = field(default=None, repr=False)
     _trainer: Callable[[], Trainer] | None = field(default=None, repr=False)
+    _scores: Mapping[str, RecordedScore | None] = field(default_factory=dict, repr=False)
+    _sources: tuple[Source, ...] = field(default=(), repr=False)
     _spent_before: float = field(default=0.0, repr=False)
 
     @property
@@ -156,6 +162,38 @@ class Problem:
     def trainer(self) -> Trainer | None:
         """The metered trainer, for a method that has ``"trainer"`` among its ``needs``."""
         return None if self._trainer is None else self._trainer()
+
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        """Validation results on other benchmarks, if the study has ``sources``.
+
+        Every method gets the same for a seed. They take nothing from the budget.
+        """
+        self._usage.read_sources |= bool(self._sources)
+        return self._sources
+
+    def zero_cost(self, name: str, architecture: Architecture) -> float:
+        """Return a zero-cost score: recorded if the benchmark has it, and computed otherwise.
+
+        Every call is charged to the budget, with the method's next trial or step.
+
+        Args:
+            name: A score such as ``"synflow"``, for which the method has declared the need
+                ``"zero-cost:synflow"``.
+            architecture: An architecture of the space.
+
+        Returns:
+            The score, of which higher is better. An undefined one is ``-inf``.
+        """
+        if name not in self._scores:
+            raise InputError(
+                f"a method that reads the score {quoted(name)} must declare it, as in "
+                f"needs = ({quoted(f'zero-cost:{name}')},)"
+            )
+        if (recorded := self._scores[name]) is not None:
+            return recorded.read(architecture, self._meter)
+        trainer: Any = self.trainer
+        return float(trainer.proxy(name, architecture))
 
     def measures(self, architecture: Architecture) -> Mapping[str, float]:
         """Return what is known without training, such as ``parameters``. It costs nothing.

@@ -25,6 +25,7 @@ from naslib_core.benchmark.metric import Metric
 from naslib_core.benchmark.pareto import true_front
 from naslib_core.benchmark.problem import note_opening
 from naslib_core.benchmark.recording import Recording
+from naslib_core.benchmark.side_table import SideTable
 from naslib_core.benchmark.trainer import TrainerFactory
 from naslib_core.errors import InputError
 from naslib_core.space import Architecture, RowSpace, Space, signature_of
@@ -133,8 +134,31 @@ class Table(Benchmark):
         for recording in self.recordings.values():
             parts += [recording.checkpoints, recording.averaged]
             parts += [part for pair in recording.arrays().items() for part in pair]
-        parts += [part for key in sorted(self.columns) for part in (key, self.columns[key])]
+        parts += [part for key in sorted(self._own_columns) for part in (key, self.columns[key])]
         return fingerprint_of(*parts)
+
+    @property
+    def _own_columns(self) -> dict[str, Floats]:
+        joined = {name for side in self.side_tables for name in side.measures}
+        return {name: column for name, column in self.columns.items() if name not in joined}
+
+    def join(self, side: SideTable) -> None:
+        """Add a side table's measures and zero-cost scores. The fingerprint stays as it is.
+
+        ``write_table`` leaves them out.
+
+        Args:
+            side: Its measures are missing for the architectures that it lacks. If it has scores,
+                it must lack none.
+        """
+        taken = {*self.columns} & side.measures.keys()
+        for other in self.side_tables:
+            taken |= {other.name} & {side.name} | other.scores.keys() & side.scores.keys()
+        if taken:
+            raise InputError(f"table {self.name!r} has {min(taken)!r} already; choose another name")
+        self.columns = {**self.columns, **side._aligned(side.measures, self.space.rows)}
+        self.measures, self.side_tables = tuple(self.columns), (*self.side_tables, side)
+        vars(self).pop("_shown", None)
 
     @property
     def final(self) -> Recording:

@@ -58,6 +58,14 @@ Limits = Annotated[
         "--limit", metavar="MEASURE=MOST", help="A number, or a quantile such as q25. Repeatable."
     ),
 ]
+Sources = Annotated[
+    list[str] | None,
+    typer.Option("--source", metavar="BENCHMARK", help="Give methods results of this. Repeatable."),
+]
+SourceEvaluations = Annotated[
+    int | None,
+    typer.Option("--source-evaluations", metavar="N", help="Results of each source. Default: 200."),
+]
 Scheduler = Annotated[
     str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler.")
 ]

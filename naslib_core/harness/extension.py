@@ -57,8 +57,6 @@ def refuse_other_data(old: BenchmarkRecord, new: BenchmarkRecord) -> None:
         change = f"its fingerprint was {was} and is now {now}"
     elif old.size and new.size and old.size != new.size:
         change = f"its space had {old.size:,} architectures and now has {new.size:,}"
-    elif (old.limits, old.feasible) != (new.limits, new.feasible):
-        change = f"its limits were {old.limits} and are now {new.limits}"
     else:
         return
     raise InputError(

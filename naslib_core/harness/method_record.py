@@ -9,6 +9,7 @@ from importlib import metadata
 import pydantic_core
 
 from naslib_core.benchmark import fingerprint_of
+from naslib_core.benchmark.zero_cost import scores_in
 from naslib_core.errors import InputError
 from naslib_core.harness.method_source import method_source
 from naslib_core.harness.user_code import UserCode, is_own
@@ -70,8 +71,8 @@ def with_inner(method: Method) -> Iterator[Method]:
 
 
 def uses_trainer(method: Method) -> bool:
-    """Say whether a method gets the benchmark's trainer."""
-    return not method.needs.isdisjoint(("trainer", "morphisms"))
+    """Say whether a method may do work beside its trials: on the trainer, or for scores."""
+    return bool(method.needs & {"trainer", "morphisms"} or scores_in(method.needs))
 
 
 def source_hash(method: Method) -> str:

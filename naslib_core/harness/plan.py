@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from naslib_core.benchmark import Meter, fingerprint_of
+from naslib_core.benchmark import Meter, fingerprint_of, side_table, zero_cost
 from naslib_core.errors import InputError, did_you_mean, quoted
 from naslib_core.harness import extension
 from naslib_core.harness.batch import Batch, Options
@@ -26,6 +26,7 @@ from naslib_core.store.manifest import (
     Protocol,
     seed_ranges,
 )
+from naslib_core.store.same_data import methods_on, united
 from naslib_core.store.study_store import SET_ASIDE, DamagedShardError, StudyStore
 
 MOST_RUNS = 10_000_000
@@ -50,6 +51,10 @@ def offers(testbed: Testbed, need: str) -> bool:
             return factory is not None and need in factory(Meter(), 0).offers
         case "parameters":
             return need in benchmark.measures and benchmark.measurer() is not None
+        case "sources":
+            return bool(testbed.sources.each)
+        case _ if scores := zero_cost.scores_in([need]):
+            return zero_cost.why_not(benchmark, testbed.top, *scores) is None
         case _:
             return benchmark.inherits
 
@@ -62,9 +67,14 @@ def _refuse_unmet(method: Method, testbed: Testbed) -> None:
     for need in sorted(method.needs):
         if offers(testbed, need):
             continue
+        for score in zero_cost.scores_in([need]):
+            reason = zero_cost.why_not(testbed.benchmark, testbed.top, score)
+            raise InputError(f"method {method.label!r} needs a zero-cost score, but {reason}")
         name = testbed.benchmark.name
         able = [e.name for e in catalog().entries("benchmark") if need in e.offers]
         remedy = f"Benchmarks that offer it: {', '.join(able)}" if able else "Drop one of the two"
+        if need == "sources":
+            remedy = "Name benchmarks of the same space in sources=, or with --source"
         if need == "objectives":
             remedy = f"The measures of {name}: {', '.join(testbed.benchmark.measures) or 'none'}"
         raise InputError(
@@ -114,6 +124,10 @@ class Plan:
             self.pairs |= dict.fromkeys(
                 (method.label, testbed.benchmark.name) for testbed in fitting
             )
+        measures = (*protocol.objectives, *protocol.limits)
+        scores = zero_cost.scores_in(need for method in methods for need in method.needs)
+        for testbed in testbeds:
+            testbed.side_tables = side_table.holding(testbed.benchmark, measures, scores)
         self.protocol = protocol
         self.methods = {m.label: Portable(m, f"method {m.label!r}") for m in methods}
         self.testbeds = {
@@ -133,8 +147,10 @@ class Plan:
         stored = stored or Manifest(protocol=self.protocol)
         extension.refuse_other_protocol(stored.protocol, self.protocol)
         benchmarks = {record.name: record for record in stored.benchmarks}
-        for benchmark in self._benchmarks:
-            extension.refuse_other_data(benchmarks.setdefault(benchmark.name, benchmark), benchmark)
+        for new in self._benchmarks:
+            extension.refuse_other_data(known_before := benchmarks.get(new.name, new), new)
+            earlier = methods_on(stored, new.name)
+            benchmarks[new.name] = united(known_before, new, earlier, self._methods)
         methods, afresh = {record.label: record for record in stored.methods}, set()
         for record in self._methods:
             label, known = record.label, methods.get(record.label)

@@ -11,6 +11,7 @@ import numpy as np
 
 from naslib_core.benchmark import Benchmark, Score
 from naslib_core.benchmark.pareto import undominated
+from naslib_core.benchmark.zero_cost import scores_in
 from naslib_core.harness.journal import Journal
 from naslib_core.harness.seeds import derive
 from naslib_core.harness.session import Model, Session
@@ -92,7 +93,7 @@ def _score(session: Session, trainings: Benchmark | Journal, record: RunRecord) 
     seconds = sum(each.seconds for each in trained)
     evaluations = len(trained) * benchmark.final_fidelity / session.ledger.top
     record.ledger = (evaluations, seconds, seconds, 0.0)
-    if "trainer" in session.method.needs:
+    if "trainer" in session.method.needs or scores_in(session.method.needs):
         record.collapsed = is_collapsed(benchmark.space.graph(last.canonical))
 
 
@@ -128,4 +129,7 @@ def _close(session: Session, record: RunRecord) -> None:
     record.weights, record.log, record.failed_count = session.weights, session.log, session.failures
     if session.gate is not None:
         record.refused_count, record.over_limit_count = session.gate.refused, session.gate.over
-    record.free_measures = ",".join(sorted(session.usage.measures))
+    usage = session.usage
+    record.free_measures, record.read_sources = ",".join(sorted(usage.measures)), usage.read_sources
+    record.source_evaluations = usage.source_evaluations
+    record.source_train_seconds = usage.source_seconds

@@ -17,7 +17,6 @@ from naslib_core.benchmark.gate import Gate
 from naslib_core.benchmark.problem import Usage
 from naslib_core.errors import quoted
 from naslib_core.harness.ledger import Costs, Ledger
-from naslib_core.harness.method_record import uses_trainer
 from naslib_core.harness.testbed import Identity, ProtocolError, Testbed
 from naslib_core.optimizer import Observation, Optimizer, Step, Trial
 from naslib_core.optimizer.messages import logged, quality
@@ -116,9 +115,7 @@ class Session:
     def start(self) -> None:
         """Set the method up."""
         method, ledger = self.method, self.ledger
-        problem = self.testbed.problem(
-            self.seed, ledger.meter, self.usage, trainer=uses_trainer(method)
-        )
+        problem = self.testbed.problem(self.seed, ledger.meter, self.usage, method.needs)
         self.usage.watch()
         began = perf_counter()
         self.optimizer = optimizer = method.start(problem).optimizer

@@ -7,12 +7,14 @@ import copy
 import functools
 import math
 import weakref
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from naslib_core.benchmark import Benchmark, Meter, Problem
+from naslib_core.benchmark import Benchmark, Meter, Problem, side_table, zero_cost
 from naslib_core.benchmark.limits import Limits
 from naslib_core.benchmark.problem import Usage
+from naslib_core.benchmark.transfer import SourceBenchmark, Sources
 from naslib_core.errors import InputError, quoted
 from naslib_core.harness import seeds
 from naslib_core.optimizer import Trial
@@ -50,7 +52,14 @@ class Testbed:
 
     __test__ = False  # for pytest, which collects by name
 
-    def __init__(self, benchmark: Benchmark, protocol: Protocol, *, by_name: bool = False) -> None:
+    def __init__(
+        self,
+        benchmark: Benchmark,
+        protocol: Protocol,
+        sources: Sequence[SourceBenchmark] = (),
+        *,
+        by_name: bool = False,
+    ) -> None:
         self.by_name = by_name and benchmark.origin == {"name": benchmark.name}
         self.benchmark = benchmark
         self.protocol = protocol
@@ -60,6 +69,10 @@ class Testbed:
         self.limits = Limits(benchmark, protocol.limits, protocol.objectives)
         self.space = self.limits.space
         """The space that methods get."""
+        self.side_tables = benchmark.side_tables
+        """Those that runs may use. A study keeps only the ones that it needs."""
+        size, averaged = protocol.source_evaluations, protocol.noise == "mean"
+        self.sources = Sources(benchmark, self.space, sources, size, averaged=averaged)
         self.resumable = len(schedules[self.top].checkpoints) > 1
         if self.resumable:
             self.ladder = dict.fromkeys(schedules[self.top].checkpoints, self.top)
@@ -72,7 +85,14 @@ class Testbed:
 
     def __reduce__(self) -> tuple[Any, ...]:
         sent = self.benchmark.name if self.by_name else self.benchmark
-        return _reopened, (sent, self.benchmark.fingerprint, self.protocol)
+        sides = side_table.records(self.side_tables)
+        return _reopened, (
+            sent,
+            self.benchmark.fingerprint,
+            self.protocol,
+            self.sources.each,
+            sides,
+        )
 
     def serving(self, experiment: str | None) -> Testbed:
         """Return the testbed for a batch. Only the latest is kept with the architectures it met.
@@ -175,16 +195,24 @@ class Testbed:
             _measurer=self.limits.measurer(),
         )
 
-    def problem(self, seed: int, meter: Meter, usage: Usage, *, trainer: bool) -> Problem:
-        """Return what the method of one run gets."""
-        name, own = self.benchmark.name, None
-        factory = self.benchmark.trainer_factory(self.top) if trainer else None
-        if factory is not None:
+    @functools.cached_property
+    def _recorded_scores(self) -> dict[str, zero_cost.RecordedScore]:
+        return zero_cost.recorded_scores(self.benchmark, self.side_tables, self.top)
+
+    def problem(self, seed: int, meter: Meter, usage: Usage, needs: Collection[str]) -> Problem:
+        """Return what a method with these needs gets in one run."""
+        name, own = self.benchmark.name, dict[str, Any]()
+        scores = {s: self._recorded_scores.get(s) for s in zero_cost.scores_in(needs)}
+        trains = "trainer" in needs or "morphisms" in needs or None in scores.values()
+        if trains and (factory := self.benchmark.trainer_factory(self.top)):
             trainer_seed = seeds.derive(seed, name, "trainer") >> 32
-            own = functools.cache(functools.partial(factory, meter, trainer_seed))
-        rng = seeds.generator(seed, name, "method")
-        limits = dict(self.limits.bounds)
-        return self._shared(rng=rng, limits=limits, _meter=meter, _usage=usage, _trainer=own)
+            own["_trainer"] = functools.cache(functools.partial(factory, meter, trainer_seed))
+        if self.sources.each:
+            own["_sources"] = self.sources.sample(seeds.derive(seed, name, "sources"), usage)
+        rng, limits = seeds.generator(seed, name, "method"), dict(self.limits.bounds)
+        return self._shared(
+            rng=rng, limits=limits, _meter=meter, _usage=usage, _scores=scores, **own
+        )
 
     def record(self) -> BenchmarkRecord:
         """Return what the study keeps about the benchmark."""
@@ -212,14 +240,20 @@ class Testbed:
             limits=self.limits.each,
             feasible=self.limits.feasible,
             pooled=self.limits.pooled,
+            side_tables=side_table.records(self.side_tables),
+            sources=self.sources.records(),
         )
 
 
-def _reopened(sent: str | Benchmark, fingerprint: str, protocol: Protocol) -> Testbed:
+def _reopened(
+    sent: str | Benchmark, fingerprint: str, protocol: Protocol, sources: Any, sides: Any
+) -> Testbed:
     benchmark = get_benchmark(sent) if isinstance(sent, str) else sent
     if benchmark.fingerprint != fingerprint:
         raise InputError(
             f"the worker has other data for {benchmark.name}: fingerprint "
             f"{benchmark.fingerprint}, not {fingerprint}"
         )
-    return Testbed(benchmark, protocol)
+    used, testbed = side_table.matching(benchmark, sides), Testbed(benchmark, protocol, sources)
+    testbed.side_tables = used
+    return testbed

@@ -21,8 +21,9 @@ NEEDS = {
     "parameters": "parameter counts that are known without training",
     "objectives": "a second objective, set with objectives=",
     "morphisms": "a live benchmark whose networks can inherit weights",
+    "sources": "results on other benchmarks, set with sources=",
 }
-"""What an optimizer may declare in ``needs``."""
+"""What an optimizer may declare in ``needs``, beside ``zero-cost:NAME`` for each score it reads."""
 
 
 class Optimizer(ABC):
@@ -35,7 +36,7 @@ class Optimizer(ABC):
     Config: ClassVar[type[settings.Config]] = settings.Config
 
     needs: ClassVar[Collection[str]] = ()
-    """Keys of ``NEEDS``. A study that cannot meet one is refused before anything runs."""
+    """See ``NEEDS``. A study that cannot meet one is refused before anything runs."""
 
     bibtex: ClassVar[str] = ""
     """The method's paper, for the report's references."""

@@ -13,6 +13,7 @@ import pydantic
 from pydantic_core import core_schema
 
 from naslib_core.benchmark import Problem
+from naslib_core.benchmark.zero_cost import scores_in
 from naslib_core.errors import InputError, did_you_mean, explain, quoted
 from naslib_core.optimizer import NEEDS, Config, InnerSearch, Optimizer
 from naslib_core.registry.discovery import catalog
@@ -69,7 +70,8 @@ class Method:
             raise InputError(f"label {quoted(label)} must be one line of text, and not empty")
         self.label: str = label
         for need in self.needs - NEEDS.keys():
-            raise InputError(f"{called} needs the unknown {need!r}{did_you_mean(need, NEEDS)}")
+            if not scores_in([need]):
+                raise InputError(f"{called} needs the unknown {need!r}{did_you_mean(need, NEEDS)}")
 
     @staticmethod
     def _class_of(found: object, called: str) -> Any:

@@ -11,6 +11,8 @@ import pydantic
 
 from naslib_core.benchmark import Budget, Card, Metric
 from naslib_core.benchmark.limits import Limit
+from naslib_core.benchmark.side_table import SideRecord
+from naslib_core.benchmark.transfer import SourceRecord
 from naslib_core.errors import InputError, explain
 
 FORMAT_VERSION = 2
@@ -33,6 +35,8 @@ class Protocol(Record):
     fidelity: int | None = None
     objectives: tuple[str, ...] = ()
     limits: dict[str, float | str] = {}
+    sources: tuple[str, ...] = ()
+    source_evaluations: int = 0
     workers: int = 1
     semantics: int = 1
     """The version of the harness's rules. It rises when the same study would give other trials.
@@ -44,7 +48,8 @@ class Protocol(Record):
     @pydantic.model_serializer(mode="wrap")
     def _without_unused(self, fields_of: pydantic.SerializerFunctionWrapHandler) -> Any:
         """Leave out what 0.1.0 lacked unless it is used, since the keys of runs hash the rest."""
-        return {k: v for k, v in fields_of(self).items() if v or k not in ("limits",)}
+        newer = ("limits", "sources", "source_evaluations")
+        return {k: v for k, v in fields_of(self).items() if v or k not in newer}
 
     def current(self) -> Protocol:
         """Return this protocol under today's rules."""
@@ -108,7 +113,7 @@ class BenchmarkRecord(Record):
 
     Under ``limits``, the best results and the front are those of the feasible architectures.
     ``feasible`` counts those in the cut space, if it can be listed, and ``pooled`` says that they
-    were too rare to sample by rejection.
+    were too rare to sample by rejection. ``side_tables`` are those that the study uses.
     """
 
     name: str
@@ -132,6 +137,8 @@ class BenchmarkRecord(Record):
     limits: tuple[Limit, ...] = ()
     feasible: int | None = None
     pooled: bool = False
+    side_tables: tuple[SideRecord, ...] = ()
+    sources: tuple[SourceRecord, ...] = ()
 
 
 class Experiment(Record):

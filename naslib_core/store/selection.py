@@ -10,6 +10,7 @@ from typing import Any
 from naslib_core.errors import InputError, quoted
 from naslib_core.store.frames import StudyReader
 from naslib_core.store.manifest import OLD_HASH, Experiment, Manifest, MethodRecord, seed_ranges
+from naslib_core.store.same_data import methods_on, united
 
 Key = tuple[str, str]
 """A method's label and a benchmark's name."""
@@ -125,9 +126,13 @@ def merged(first: StudyReader, second: StudyReader) -> Selection:
         seeds = seed_ranges([*experiments.get(key, experiment).seeds, *experiment.seeds])
         experiments[key] = experiment.model_copy(update={"seed_ranges": seeds})
         sources[key] = (*sources.get(key, ()), *theirs.sources[key])
+    benchmarks = {record.name: record for record in one.benchmarks}
+    for record in other.benchmarks:
+        methods = (methods_on(manifest, record.name) for manifest in (one, other))
+        benchmarks[record.name] = united(benchmarks.get(record.name, record), record, *methods)
     changes = {
         "methods": tuple({m.label: m for m in (*one.methods, *other.methods)}.values()),
-        "benchmarks": tuple({b.name: b for b in (*one.benchmarks, *other.benchmarks)}.values()),
+        "benchmarks": tuple(benchmarks.values()),
         "experiments": tuple(experiments.values()),
         "environments": one.environments | other.environments,
         "invocations": (*one.invocations, *other.invocations),

@@ -82,6 +82,10 @@ SCALARS: dict[str, Any] = {
     "free_measures": _TEXT,
     # Whether a benchmark, and so its test values, came within the method's reach.
     "opened_benchmark": pa.bool_(),
+    # What the sources' results that the run was given had cost, and whether it read them.
+    "source_evaluations": _WHOLE,
+    "source_train_seconds": _REAL,
+    "read_sources": pa.bool_(),
 }
 
 ANSWERS = "answers"
@@ -180,6 +184,9 @@ class RunRecord:
     environment: str = ""
     free_measures: str = ""
     opened_benchmark: bool = False
+    source_evaluations: int = 0
+    source_train_seconds: float = 0.0
+    read_sources: bool = False
     answers: str | None = None
     ledger: Sequence[float] = (math.nan,) * len(LEDGER)
     trials: Trials = field(default_factory=Trials)

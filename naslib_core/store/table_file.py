@@ -31,7 +31,7 @@ def write_table(table: Table, path: str | os.PathLike[str], *, compress: bool = 
     arrays: dict[str, NDArray[Any]] = {"architecture": table.space.rows}
     for length, recording in table.recordings.items():
         arrays |= {f"{length}/{name}": array for name, array in recording.arrays().items()}
-    arrays |= {f"measure/{name}": column for name, column in table.columns.items()}
+    arrays |= {f"measure/{name}": column for name, column in table._own_columns.items()}
     arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     header = {
         "format_version": FORMAT_VERSION,

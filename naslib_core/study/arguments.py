@@ -11,6 +11,12 @@ from typing import Any
 
 from naslib_core.benchmark import Benchmark, Budget
 from naslib_core.benchmark.limits import checked_limits
+from naslib_core.benchmark.transfer import (
+    DEFAULT_EVALUATIONS,
+    MOST_EVALUATIONS,
+    MOST_SOURCES,
+    SourceBenchmark,
+)
 from naslib_core.errors import InputError, quoted
 from naslib_core.registry.lookup import get_benchmark
 from naslib_core.registry.suites import expand_benchmarks
@@ -100,6 +106,24 @@ def protocol(
         limits=checked_limits(limits),
         workers=whole("workers", workers, MOST_WORKERS),
     ).current()
+
+
+def with_sources(
+    rules: Protocol, sources: object, evaluations: int | None
+) -> tuple[Protocol, list[SourceBenchmark]]:
+    """Open a study's sources, and return its protocol with them."""
+    named = benchmark_list(() if sources is None else sources, "sources")
+    if not named:
+        if evaluations is not None:
+            raise InputError("source_evaluations needs sources, the benchmarks to take them from")
+        return rules, []
+    given = DEFAULT_EVALUATIONS if evaluations is None else evaluations
+    size = whole("source_evaluations", given, MOST_EVALUATIONS)
+    opened = [SourceBenchmark(open_benchmark(s)) for s in listed("sources", named, MOST_SOURCES)]
+    names = tuple(source.record.name for source in opened)
+    if len(set(names)) < len(names):
+        raise InputError(f"sources={quoted(names)} must name each benchmark once")
+    return rules.model_copy(update={"sources": names, "source_evaluations": size}), opened
 
 
 def _is_user_table(given: str | os.PathLike[str]) -> bool:

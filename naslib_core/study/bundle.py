@@ -6,12 +6,14 @@ import os
 import shlex
 import warnings
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
 from naslib_core.benchmark import Benchmark
+from naslib_core.benchmark.transfer import SourceRecord
 from naslib_core.errors import InputError
 from naslib_core.registry import catalog
 from naslib_core.registry.spec import parse_spec
@@ -22,7 +24,7 @@ from naslib_core.store.manifest import BenchmarkRecord, Manifest
 from naslib_core.store.study_store import MANIFEST, SHARDS, StudyStore
 from naslib_core.study.arguments import open_benchmark
 from naslib_core.study.method_entry import entry_for
-from naslib_core.study.requirements import data_sources, requirements
+from naslib_core.study.requirements import data_sources, requirements, with_sources
 from naslib_core.study.results import Results
 from naslib_core.study.study_file import located
 
@@ -111,20 +113,29 @@ def bundle(path: str | os.PathLike[str], *, out: str | os.PathLike[str] | None =
 
 
 def _portable(record: BenchmarkRecord, folder: Path, copies: dict[str, Path]) -> BenchmarkRecord:
-    """Point a benchmark that came from the user's file at its copy in the archive."""
+    """Point a benchmark and its sources, where they are the user's files, at their copies."""
+    origin = _copied(record, folder, copies)
+    sources = tuple(replace(each, origin=_copied(each, folder, copies)) for each in record.sources)
+    return record.model_copy(update={"origin": origin, "sources": sources})
+
+
+def _copied(
+    record: BenchmarkRecord | SourceRecord, folder: Path, copies: dict[str, Path]
+) -> dict[str, Any] | None:
     if record.origin is None or "path" not in record.origin:
-        return record
+        return record.origin
     source = folder / record.origin["path"]
     if not source.is_file():
         raise InputError(f"the table of {record.name} is no longer at {source}; put it back")
     with warnings.catch_warnings(action="ignore"):  # the study has given them already
         _refuse_edited(record, open_benchmark(located(record.origin, folder)), source)
-    name = f"data/{len(copies) + 1}/{source.name}"
+    name = next((known for known, file in copies.items() if file == source), None)
+    name = name or f"data/{len(copies) + 1}/{source.name}"
     copies[name] = source
-    return record.model_copy(update={"origin": {**record.origin, "path": name}})
+    return {**record.origin, "path": name}
 
 
-def _refuse_edited(record: BenchmarkRecord, opened: Benchmark, file: Path) -> None:
+def _refuse_edited(record: BenchmarkRecord | SourceRecord, opened: Benchmark, file: Path) -> None:
     if opened.fingerprint != record.fingerprint:
         raise InputError(
             f"{file} has changed since the study ran on it as {record.name}: its fingerprint was "
@@ -138,7 +149,7 @@ def _named_files(manifest: Manifest, copies: dict[str, Path]) -> list[str]:
     The name seeds the runs, so the file must keep its path.
     """
     caveats = []
-    for record in manifest.benchmarks:
+    for record in {each.name: each for each in with_sources(manifest)}.values():
         origin = record.origin or {}
         named = parse_spec(origin["name"])[1].get("path") if origin.keys() == {"name"} else None
         if named is not None:
@@ -167,7 +178,7 @@ def _instructions(manifest: Manifest, left_out: list[str]) -> dict[str, str | by
         if type(source).fetch is not DataSource.fetch:
             fetches.append(shlex.join(["naslib", "data", "fetch", name]))
         if source.by_hand:
-            editions = {b.card.edition for b in manifest.benchmarks if b.name.startswith(name)}
+            editions = {b.card.edition for b in with_sources(manifest) if b.name.startswith(name)}
             caveats.append(f"{name} was used as: {', '.join(sorted(editions))}. {source.by_hand}")
     last = list(manifest.environments.values())[-1]
     python = ".".join(str(int(part)) for part in last.python.split(".")[:2])
@@ -199,19 +210,21 @@ def _study_file(manifest: Manifest, sources: dict[str, str]) -> tuple[dict[str, 
             continue
         last = max(p.seed_ranges[-1][1] for p in manifest.experiments if p.method == record.label)
         methods.append(entry | ({"seeds": seeds.index(last) + 1} if last < seeds[-1] else {}))
-    origins = []
-    for benchmark in manifest.benchmarks:
+    origins = {}
+    for benchmark in {each.name: each for each in with_sources(manifest)}.values():
         if benchmark.origin is None:
             caveats.append(f"{benchmark.name} was an object in a program, and is not included.")
         else:
-            origins.append({k: v for k, v in benchmark.origin.items() if v is not None})
+            origins[benchmark.name] = {k: v for k, v in benchmark.origin.items() if v is not None}
     study = {
         "out": "rerun",
         "seeds": len(seeds) if seeds == list(range(1, len(seeds) + 1)) else seeds,
         "baselines": False,
         "skip_unmet": True,
         **protocol.model_dump(mode="json", exclude={"semantics"}, exclude_none=True),
-        "benchmarks": origins,
+        "benchmarks": [origins[b.name] for b in manifest.benchmarks if b.name in origins],
         "methods": methods,
     }
+    if protocol.sources:
+        study["sources"] = [origins[name] for name in protocol.sources if name in origins]
     return study, caveats

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from distributed import Client
 
 BASELINES = ("random-sampling", "random-search")
+TRANSFER_BASELINE = "sources-best"
 
 
 def compare(
@@ -37,6 +38,8 @@ def compare(
     fidelity: int | None = None,
     objectives: Iterable[str] = (),
     limits: Mapping[str, float | str] | None = None,
+    sources: BenchmarkLike | Iterable[BenchmarkLike] = (),
+    source_evaluations: int | None = None,
     workers: int = 1,
     jobs: int = 1,
     progress: bool = True,
@@ -61,12 +64,15 @@ def compare(
         seeds: A number N for the seeds 1..N, or the seeds themselves.
         budget: What each run may spend.
         out: The study's folder. ``None`` keeps the study in memory.
-        baselines: Add ``random-sampling`` and ``random-search``.
+        baselines: Add ``random-sampling`` and ``random-search``, and with sources ``sources-best``.
         noise: ``"run"`` answers a query with one recorded training, ``"mean"`` with their mean.
         fidelity: The length of the schedule that a search may use. The default is the longest.
         objectives: Further measures to minimise, such as ``"parameters"``.
         limits: The highest value allowed of each measure, as in ``{"latency/raspi4": 0.01}``.
             ``"q25"`` is the lower quartile of each benchmark's space.
+        sources: Tables or surrogates of the same space. Every method gets the same sample of their
+            validation results, as ``problem.sources``. A benchmark is never its own source.
+        source_evaluations: How many results a run gets from each source; by default 200.
         workers: How many parallel trainers each run simulates. It is part of the protocol.
         jobs: How many runs execute at once. It never changes a result.
         progress: Show a progress bar.
@@ -82,6 +88,7 @@ def compare(
         InputError: Before any run starts and before anything on disk changes.
     """
     protocol = arguments.protocol(budget, noise, fidelity, objectives, workers, limits)
+    protocol, opened = arguments.with_sources(protocol, sources, source_evaluations)
     chosen_seeds = arguments.seed_list(seeds)
     jobs = arguments.whole("jobs", jobs, arguments.MOST_JOBS)
     threads = arguments.whole("threads", threads, arguments.MOST_JOBS)
@@ -94,7 +101,7 @@ def compare(
     given = arguments.listed("methods", methods, arguments.MOST_METHODS)
     rivals = [Method.of(method) for method in given]
     if arguments.switch("baselines", baselines):
-        rivals += _missing_baselines(rivals)
+        rivals += _missing_baselines(rivals, [*BASELINES, *[TRANSFER_BASELINE] * bool(opened)])
     named = arguments.benchmark_list(benchmarks)
     if not rivals or not named:
         raise InputError("a study needs at least one method and one benchmark; see: naslib list")
@@ -103,7 +110,10 @@ def compare(
     plan = Plan(
         protocol,
         rivals,
-        [Testbed(arguments.open_benchmark(b), protocol, by_name=isinstance(b, str)) for b in named],
+        [
+            Testbed(arguments.open_benchmark(b), protocol, opened, by_name=isinstance(b, str))
+            for b in named
+        ],
         chosen_seeds,
         rerun=arguments.listed("rerun", () if rerun is None else rerun, arguments.MOST_METHODS),
         retry_failed=arguments.switch("retry_failed", retry_failed),
@@ -123,10 +133,10 @@ def compare(
     return Results(StoredStudy(store))
 
 
-def _missing_baselines(rivals: Sequence[Method]) -> list[Method]:
+def _missing_baselines(rivals: Sequence[Method], names: Sequence[str]) -> list[Method]:
     labelled = {method.label: method for method in rivals}
     missing = []
-    for baseline in map(Method, BASELINES):
+    for baseline in map(Method, names):
         if baseline.label not in labelled:
             missing.append(baseline)
         elif labelled[baseline.label].optimizer is not baseline.optimizer:

@@ -16,25 +16,34 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from naslib_core.benchmark.transfer import SourceRecord
 from naslib_core.registry import catalog
 from naslib_core.registry.discovery import DISTRIBUTION, GROUP
-from naslib_core.store.manifest import Manifest
+from naslib_core.store.manifest import BenchmarkRecord, Manifest
+from naslib_core.store.same_data import scores_used
+
+
+def with_sources(manifest: Manifest) -> list[BenchmarkRecord | SourceRecord]:
+    """Return the study's benchmarks, then the sources of each."""
+    return [*manifest.benchmarks, *(s for record in manifest.benchmarks for s in record.sources)]
 
 
 def data_sources(manifest: Manifest) -> list[str]:
-    """Return the registered data sources that the study's benchmarks are named after."""
-    families = {b.name.partition("/")[0] for b in manifest.benchmarks if b.origin is not None}
+    """Return the registered data sources of the study's benchmarks, sources and side tables."""
+    families = {b.name.partition("/")[0] for b in with_sources(manifest) if b.origin is not None}
+    families |= {side.name for record in manifest.benchmarks for side in record.side_tables}
     return [entry.name for entry in catalog().entries("data") if entry.name in families]
 
 
 def _roots(manifest: Manifest) -> list[Requirement]:
     methods = [part for method in manifest.methods for part in method.with_inner()]
     names = {(method.kind, method.name) for method in methods}
-    names |= {("benchmark", record.name.partition(":")[0]) for record in manifest.benchmarks}
+    names |= {("benchmark", record.name.partition(":")[0]) for record in with_sources(manifest)}
     entries = [e for k in ("method", "predictor", "benchmark") for e in catalog().entries(k)]
     entries = [entry for entry in entries if (entry.kind, entry.name) in names]
     extras = {entry.extra for entry in entries if entry.extra}
     extras |= {"torch" for method in methods if "trainer" in method.needs}
+    extras |= {"torch" for e in manifest.experiments if scores_used(manifest, e)[1]}
     extras |= {e for name in data_sources(manifest) if (e := catalog().find("data", name).extra)}
     owners = {plugin.owner: plugin.distribution for plugin in catalog().plugins}
     others = {owners[entry.owner] for entry in entries} | {m.distribution for m in methods}

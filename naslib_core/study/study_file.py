@@ -39,6 +39,8 @@ class StudyFile(StrictTable):
     fidelity: int | None = None
     objectives: list[str] = pydantic.Field(default_factory=list)
     limits: dict[str, Any] = pydantic.Field(default_factory=dict)
+    sources: list[Any] = pydantic.Field(default_factory=list)
+    source_evaluations: int | None = None
     workers: int = 1
     jobs: int = 1
     skip_unmet: bool = False
@@ -47,7 +49,9 @@ class StudyFile(StrictTable):
     threads: int = 1
     time_limit: float | None = None
 
-    @pydantic.field_validator("methods", "benchmarks", "objectives", "tuning", mode="before")
+    @pydantic.field_validator(
+        "methods", "benchmarks", "objectives", "sources", "tuning", mode="before"
+    )
     @classmethod
     def _one_or_many(cls, given: object) -> object:
         return [given] if isinstance(given, str) else given
@@ -145,6 +149,7 @@ def run_study_file(
         "out": out or folder / Path(study.out or f"runs/{path.stem}").expanduser(),
         "jobs": study.jobs if jobs is None else jobs,
         "scheduler": scheduler or study.scheduler,
+        "sources": [located(entry, folder) for entry in study.sources],
         "tuning": [folder / record for record in study.tuning],
         "retry_failed": retry_failed,
         "progress": progress,

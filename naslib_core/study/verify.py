@@ -13,7 +13,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from naslib_core.benchmark import Benchmark, side_table
 from naslib_core.benchmark.gate import recall
+from naslib_core.benchmark.transfer import SourceBenchmark, SourceRecord
 from naslib_core.errors import InputError, quoted
 from naslib_core.harness.batch import Batch, Options
 from naslib_core.harness.method_record import method_record
@@ -147,19 +149,14 @@ class _Check:
         protocol = self._study.manifest.protocol
         if protocol != protocol.current():
             raise InputError(f"{RULES_CHANGED}; install that version to replay it")
-        if record.origin is None:
-            raise InputError("it was an object in a program, and the study cannot open it again")
         by_the_clock = protocol.budget.axis != "evaluations" or protocol.workers > 1
         if record.kind == "live" and record.timed and by_the_clock:
             raise InputError("measured training times decided which trials ran")
-        benchmark = arguments.open_benchmark(located(record.origin, self._folder))
-        if benchmark.fingerprint != record.fingerprint:
-            raise InputError(
-                f"the data here have fingerprint {benchmark.fingerprint}, "
-                f"and the study's had {record.fingerprint} ({record.card.edition})"
-            )
-        benchmark.name = record.name
-        testbed = Testbed(benchmark, protocol)
+        benchmark = self._opened(record, "it")
+        sides = side_table.matching(benchmark, record.side_tables)
+        sources = [SourceBenchmark(self._opened(s, f"its source {s.name}")) for s in record.sources]
+        testbed = Testbed(benchmark, protocol, sources)
+        testbed.side_tables = sides
         now = testbed.record()
         self.differences += [
             f"benchmark {record.name}: {fact} is stored as {was} but is {getattr(now, fact)}"
@@ -167,6 +164,20 @@ class _Check:
             if repr(was := getattr(record, fact)) != repr(getattr(now, fact))
         ]
         return testbed
+
+    def _opened(self, record: BenchmarkRecord | SourceRecord, what: str) -> Benchmark:
+        if record.origin is None:
+            raise InputError(
+                f"{what} was an object in a program, and the study cannot open it again"
+            )
+        benchmark = arguments.open_benchmark(located(record.origin, self._folder))
+        if benchmark.fingerprint != record.fingerprint:
+            raise InputError(
+                f"the data of {record.name} here have fingerprint {benchmark.fingerprint}, "
+                f"and the study's had {record.fingerprint} ({record.card.edition})"
+            )
+        benchmark.name = record.name
+        return benchmark
 
     def experiment(self, experiment: Experiment) -> None:
         """Check the shards of one method on one benchmark, and replay some of their runs."""

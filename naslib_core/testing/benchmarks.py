@@ -205,9 +205,9 @@ class _Laws:
         testbed = Testbed(benchmark, Protocol(budget=Budget(evaluations=1)))
         roots: dict[str, object] = {}
         try:
-            problem = testbed.problem(1, Meter(), Usage(), trainer=True)
+            problem = testbed.problem(1, Meter(), Usage(), ["trainer"])
         except MissingDataError:  # a table whose pipeline lacks torch or its images
-            problem = testbed.problem(1, Meter(), Usage(), trainer=False)
+            problem = testbed.problem(1, Meter(), Usage(), ())
         roots["problem"] = problem
         # One query an architecture: the last is of the longest schedule that was tried.
         queries = [list(self.queries(architecture))[-1] for architecture in examples]

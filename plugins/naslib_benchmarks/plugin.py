@@ -62,13 +62,22 @@ def _register_classics(registry: Registry) -> None:
 
     _data(registry, "nasbench201", "nasbench201", "NAS-Bench-201, the topology space of NATS-Bench")
     for data_set in _IMAGES:
-        _cached(
-            registry,
+        registry.benchmark(
             f"nasbench201/{data_set}",
-            "naslib data fetch nasbench201",
-            "Table of 15,625 convolutional cells at 12 and 200 epochs",
-            ("choices", "fidelities", "trainer", "supernet"),
+            "naslib_benchmarks.nasbench201_sides:open_table",
+            summary="Table of 15,625 convolutional cells at 12 and 200 epochs",
+            arguments={
+                "name": f"nasbench201/{data_set}",
+                "command": "naslib data fetch nasbench201",
+            },
+            offers=("choices", "fidelities", "trainer", "supernet"),
         )
+    for name, source, holds in (
+        ("hardware", "Hardware", "costs on 30 device settings"),
+        ("zero-cost", "ZeroCost", "13 recorded zero-cost scores"),
+    ):
+        reference = f"naslib_benchmarks.nasbench201_sides:{source}"
+        registry.data(f"nasbench201-{name}", reference, summary=f"Adds {holds} to NAS-Bench-201")
 
     _data(registry, "nats-size", "nats_size", "The size space of NATS-Bench")
     for data_set in _IMAGES:

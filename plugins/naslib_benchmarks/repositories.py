@@ -18,7 +18,7 @@ import numpy as np
 from naslib_benchmarks.cached import TableSource
 from naslib_benchmarks.downloads import GITHUB, Download, sha256_of
 from naslib_core import Card, Metric, Recording, Table
-from naslib_core.data import load_pickle
+from naslib_core.data import DataSource, load_pickle
 from naslib_core.errors import InputError
 from naslib_core.space import Architecture, Space
 
@@ -75,14 +75,14 @@ class Files:
                 yield from load_pickle(file, what=path)
 
 
-class RepositorySource(TableSource):
-    """Reads the pinned files of ``repository``, which is ``owner/name``, and no other version."""
+class PinnedSource(DataSource):
+    """Reads the files whose lines in ``repositories.sha256`` match ``pinned``, and no others."""
 
-    repository: str
+    pinned: tuple[str, ...]
 
     @abstractmethod
-    def read(self, files: Files) -> Sequence[Table]:
-        """Return the source's tables."""
+    def convert(self, files: Files) -> list[Path]:
+        """Put what the files hold into the cache, and return what was written."""
 
     def downloads(self) -> dict[str, Download]:
         """Return the files, by their paths in the repository."""
@@ -90,12 +90,12 @@ class RepositorySource(TableSource):
         return {
             location.split("/", 3)[3]: Download(GITHUB + location, sha256)
             for sha256, location in map(str.split, text.splitlines())
-            if location.startswith(f"{self.repository}/")
+            if any(fnmatch.fnmatchcase(location, pattern) for pattern in self.pinned)
         }
 
     def fetch(self, *, progress: bool = True) -> list[Path]:
         copies = {path: file.get(progress=progress) for path, file in self.downloads().items()}
-        return self.store(self.read(Files(copies)))
+        return self.convert(Files(copies))
 
     def import_path(self, path: Path, *, progress: bool = True) -> list[Path]:
         """Find the files anywhere in a folder, such as a clone of the repository."""
@@ -109,4 +109,15 @@ class RepositorySource(TableSource):
                     f"cannot import {path}. Expected a folder with a copy of {download.url}, "
                     f"whose SHA-256 is {download.sha256}. Or run: naslib data fetch {self.name}"
                 )
-        return self.store(self.read(Files({at: found[file.sha256] for at, file in wanted.items()})))
+        return self.convert(Files({at: found[file.sha256] for at, file in wanted.items()}))
+
+
+class RepositorySource(TableSource, PinnedSource):
+    """A source of tables whose files are pinned."""
+
+    @abstractmethod
+    def read(self, files: Files) -> Sequence[Table]:
+        """Return the source's tables."""
+
+    def convert(self, files: Files) -> list[Path]:
+        return self.store(self.read(files))

@@ -27,6 +27,8 @@ def compare(
     noise: options.Noise = "run",
     objectives: options.Objectives = None,
     limits: options.Limits = None,
+    sources: options.Sources = None,
+    source_evaluations: options.SourceEvaluations = None,
     workers: options.Workers = 1,
     baselines: Annotated[bool, typer.Option(help="Add random sampling and random search.")] = True,
     skip_unmet: Annotated[
@@ -62,6 +64,8 @@ def compare(
         fidelity=fidelity,
         objectives=objectives or (),
         limits=options.limits(limits),
+        sources=sources or (),
+        source_evaluations=source_evaluations,
         workers=workers,
         jobs=jobs,
         progress=progress,

@@ -8,5 +8,5 @@ def register(registry: Registry) -> None:
     registry.method(
         "zero-cost",
         f"{__name__}.search:ZeroCost",
-        summary="Ranks samples untrained, by synflow, naswot, jacov, snip, grad-norm or parameters",
+        summary="Ranks samples untrained, by a recorded or computed score such as synflow",
     )

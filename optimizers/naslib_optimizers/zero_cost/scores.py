@@ -4,21 +4,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import Literal
 
 from naslib_core import Architecture, Problem
 from naslib_optimizers.budget_guard import BudgetGuard
 
-Score = Literal["synflow", "naswot", "jacov", "snip", "grad-norm", "parameters"]
+Score = str
+"""A zero-cost score that the benchmark records or computes, or the free measure ``parameters``."""
 
 _MOST_REPEATS = 10_000
 
 
 def needs_of(score: Score) -> tuple[str, ...]:
     """Return what a benchmark must offer for a score."""
-    if score == "parameters":
-        return ("parameters",)
-    return ("trainer",) if score in ("snip", "grad-norm") else ("trainer", "vectors")
+    return ("parameters",) if score == "parameters" else (f"zero-cost:{score}",)
 
 
 def scored(
@@ -39,6 +37,5 @@ def scored(
         if score == "parameters":
             value = problem.measures(architecture)["parameters"]
         else:
-            assert problem.trainer is not None
-            value = problem.trainer.proxy(score, architecture)
+            value = problem.zero_cost(score, architecture)
         yield (-math.inf if math.isnan(value) else value), architecture

@@ -59,7 +59,7 @@ def _training(space: AccelNasBench, record: dict[str, Any]) -> Training:
 
 class Source(RepositorySource):
     name = "accel-nasbench"
-    repository = "afzalxo/Accel-NASBench"
+    pinned = ("afzalxo/Accel-NASBench/*",)
     tables = (NAME,)
     source, licence, citation = CARD.source, CARD.licence, CARD.citation
     size = "1.2 MB"

@@ -65,7 +65,7 @@ def _read(files: Files, task: str) -> Table:
 
 class Source(RepositorySource):
     name = "nasbench-mr"
-    repository = "dingmyu/NCP"
+    pinned = ("dingmyu/NCP/*",)
     tables = tuple(f"nasbench-mr/{task}" for task in TASKS)
     source, licence, citation = CARD.source, CARD.licence, CARD.citation
     size = "9 MB"

@@ -60,7 +60,7 @@ def _read(space: TransNasMicro | TransNasMacro, archive: Path, task: str) -> Tab
 
 class Source(RepositorySource):
     name = "transnas"
-    repository = "automl/NASLib"
+    pinned = ("automl/NASLib/*/all_benchmarks_zen.zip", "automl/NASLib/*/tnb101_macro_zen.zip")
     tables = tuple(f"transnas-{kind}/{task}" for kind in ("micro", "macro") for task in TASKS)
     source, licence, citation = CARD.source, CARD.licence, CARD.citation
     size = "1.9 MB"

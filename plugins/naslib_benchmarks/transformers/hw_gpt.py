@@ -70,7 +70,7 @@ def _read(files: Files, size: str) -> Table:
 
 class Source(RepositorySource):
     name = "hw-gpt"
-    repository = "automl/HW-GPT-Bench"
+    pinned = ("automl/HW-GPT-Bench/*",)
     tables = tuple(f"hw-gpt/{size}" for size in SCALES)
     source, licence, citation = CARD.source, CARD.licence, CARD.citation
     size = "13 MB"

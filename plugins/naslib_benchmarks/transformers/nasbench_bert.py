@@ -53,7 +53,7 @@ def _encoder(space: NasBenchBert, settings: dict[str, Any]) -> Architecture:
 
 class Source(RepositorySource):
     name = "nasbench-bert"
-    repository = "aaronserianni/training-free-nas"
+    pinned = ("aaronserianni/training-free-nas/*",)
     tables = (NAME,)
     source, licence, citation = CARD.source, CARD.licence, CARD.citation
     size = "0.6 MB"

@@ -97,7 +97,7 @@ def _tables(files: Files, pair: str, curves: dict[float, list[float]]) -> list[T
 
 class Source(RepositorySource):
     name = "nmt-hpo"
-    repository = "Este1le/hpo_nmt"
+    pinned = ("Este1le/hpo_nmt/*",)
     tables = (*(f"nmt-hpo/{p}" for p in PAIRS), *(f"nmt-hpo-curves/{p}" for p in WITH_CURVES))
     source, licence, citation = CARD.source, CARD.licence, CARD.citation
     size = "1.6 MB"

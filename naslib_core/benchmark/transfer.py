@@ -1,0 +1,196 @@
+"""Transfer: validation results on other benchmarks, which every method of a study gets alike."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from naslib_core.benchmark.base import Benchmark, Card, Query
+from naslib_core.benchmark.metric import Metric
+from naslib_core.benchmark.problem import Usage
+from naslib_core.benchmark.table import Recording, Table
+from naslib_core.errors import InputError
+from naslib_core.space import Architecture, RowSpace, Space, signature_of
+from naslib_core.typing import Floats
+
+MOST_SOURCES = 100
+MOST_EVALUATIONS = 1_000_000
+DEFAULT_EVALUATIONS = 200
+_MOST_IDLE_DRAWS = 2000
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Source:
+    """A sample of another benchmark's validation results, as a method gets it.
+
+    Attributes:
+        name: The benchmark's name.
+        metric: What its values are. Each source has its own scale and direction.
+        architectures: Distinct architectures in random order, all of which the method may propose.
+        values: A full training's result for each, or NaN where it failed.
+
+    Example:
+        ``source.architectures[source.losses.argmin()]`` is the best of a source's sample.
+    """
+
+    name: str
+    metric: Metric
+    architectures: tuple[Architecture, ...]
+    values: Floats
+
+    @property
+    def losses(self) -> Floats:
+        """The values, signed so that lower is better. A failed training's is infinite."""
+        signed = -self.values if self.metric.maximize else self.values
+        return np.where(np.isfinite(signed), signed, np.inf)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourceRecord:
+    """What a study keeps about a source: how many results a run got, and of how many epochs."""
+
+    name: str
+    fingerprint: str
+    card: Card
+    origin: dict[str, Any] | None
+    fidelity: int
+    evaluations: int = 0
+
+
+class SourceBenchmark:
+    """A benchmark that serves as a source. Of a table it keeps only the final validation values."""
+
+    def __init__(self, benchmark: Benchmark) -> None:
+        if benchmark.kind == "live":
+            raise InputError(
+                f"the source {benchmark.name} would have to train its sample for every run; "
+                "make a table of it with tabulate, and give that"
+            )
+        self.space, self.metric = benchmark.space, benchmark.metric
+        self.record = SourceRecord(
+            name=benchmark.name,
+            fingerprint=benchmark.fingerprint,
+            card=benchmark.card,
+            origin=None if benchmark.origin is None else dict(benchmark.origin),
+            fidelity=benchmark.final_fidelity,
+        )
+        self._answers: Benchmark | Recording = benchmark
+        if isinstance(benchmark, Table):
+            final = benchmark.final
+            seconds = final.seconds_until(final.length) if benchmark.timed else None
+            valid, count = np.array(final.valid[:, :, -1:]), np.array(final.count)
+            self._answers = Recording([final.length], valid, count=count, seconds=seconds)
+
+    def read(self, architecture: Architecture, draw: int | None) -> tuple[float, float]:
+        """Return a full training's validation value and its seconds."""
+        answers, length = self._answers, self.record.fidelity
+        if isinstance(answers, Benchmark):
+            return answers.train(Query(self.space.canonical(architecture), length, length, draw))[
+                :2
+            ]
+        assert isinstance(self.space, RowSpace)
+        return answers.read(self.space.row(architecture), draw, 0, length)[:2]
+
+
+class Sources:
+    """The sources of one benchmark: those that the study gives, less the benchmark itself.
+
+    Samples hold only architectures of ``space``, which limits may have cut.
+    """
+
+    def __init__(
+        self,
+        benchmark: Benchmark,
+        space: Space,
+        given: Sequence[SourceBenchmark],
+        evaluations: int,
+        *,
+        averaged: bool,
+    ) -> None:
+        self._space, self._evaluations, self._averaged = space, evaluations, averaged
+        self.each = tuple(source for source in given if not _is(source.record, benchmark))
+        if given and not self.each:
+            raise InputError(
+                f"{benchmark.name} has no source but itself, and a benchmark is never its own "
+                "source; give another in sources"
+            )
+        for source in self.each:
+            if _identity(source.space) != _identity(space):
+                raise InputError(
+                    f"the source {source.record.name} has other choices than {benchmark.name}; "
+                    "transfer needs one space, so load both with the same space="
+                )
+        self._name = benchmark.name
+
+    @functools.cached_property
+    def _shared(self) -> list[list[Architecture] | None]:
+        """For each source that lists its architectures, those that are in the space."""
+        space, found = self._space, list[list[Architecture] | None]()
+        for source in self.each:
+            if isinstance(source.space, RowSpace):
+                valid = filter(space.is_valid, source.space.architectures())
+                found.append(list({space.canonical(each): each for each in valid}.values()))
+            else:
+                found.append(None)
+        return found
+
+    def _drawn(self, source: Space, rng: np.random.Generator) -> Iterator[Architecture]:
+        seen, idle = set[Architecture](), 0
+        while idle < _MOST_IDLE_DRAWS:
+            architecture, idle = self._space.sample(rng), idle + 1
+            if architecture not in seen and source.is_valid(architecture):
+                seen.add(architecture)
+                idle = 0
+                yield architecture
+
+    def sample(self, seed: int, usage: Usage) -> tuple[Source, ...]:
+        """Return a run's sources, and note in ``usage`` what their trainings had cost.
+
+        Sources that hold the same architectures give the same ones, so that they can be compared.
+        """
+        found = []
+        for source, shared in zip(self.each, self._shared, strict=True):
+            rng, name = np.random.default_rng(seed), source.record.name
+            if shared is None:
+                chosen = list(itertools.islice(self._drawn(source.space, rng), self._evaluations))
+            else:
+                chosen = [shared[i] for i in rng.permutation(len(shared))[: self._evaluations]]
+            noise = np.random.default_rng([seed, zlib.crc32(name.encode())])
+            draws = noise.integers(2**31, size=len(chosen)).tolist()
+            results = [
+                source.read(architecture, None if self._averaged else draw)
+                for architecture, draw in zip(chosen, draws, strict=True)
+            ]
+            usage.source_evaluations += len(results)
+            usage.source_seconds += math.fsum(took for _, took in results)
+            values = np.array([value for value, _ in results], dtype=np.float64)
+            own = tuple(map(self._space.canonical, chosen))
+            found.append(Source(name=name, metric=source.metric, architectures=own, values=values))
+        return tuple(found)
+
+    def records(self) -> tuple[SourceRecord, ...]:
+        """Return what the study keeps, or refuse a source that has nothing to give."""
+        sizes = [len(source.architectures) for source in self.sample(0, Usage())]
+        for source, size in zip(self.each, sizes, strict=True):
+            if not size:
+                raise InputError(
+                    f"the source {source.record.name} holds no architecture that a search on "
+                    f"{self._name} may propose; choose another"
+                )
+        pairs = zip(self.each, sizes, strict=True)
+        return tuple(replace(source.record, evaluations=size) for source, size in pairs)
+
+
+def _is(source: SourceRecord, benchmark: Benchmark) -> bool:
+    return source.name == benchmark.name or source.fingerprint == benchmark.fingerprint
+
+
+def _identity(space: Space) -> object:
+    return signature_of(space) or space.name
