@@ -21,7 +21,7 @@ EFFORT = int(os.environ.get("NASLIB_TEST_EFFORT", "1"))
 ANNEALING = Path(__file__).parents[1] / "contrib/naslib-annealing/src/naslib_annealing/method.py"
 BOOSTERS = Path(__file__).parent / "benchmarks/old_boosters"
 
-WITHOUT_TRAINING = {"choices", "fidelities", "objectives", "parameters"}
+WITHOUT_TRAINING = {"choices", "fidelities", "objectives", "parameters", "sources"}
 FETCHED = ("nasbench201", "nas-hpo", "nasbench-nlp", "nasbench-macro")
 NEED_A_FILE = {"surrogate", "nas-hpo/live"}
 SHORT = {"epochs": 2, "train_examples": 8, "valid_examples": 8, "batch_size": 8}

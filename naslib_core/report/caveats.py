@@ -9,7 +9,7 @@ import pandas as pd
 
 from naslib_core.analysis import provenance
 from naslib_core.analysis.study_analysis import Analysis
-from naslib_core.report import disclosures
+from naslib_core.report import conditions, disclosures
 from naslib_core.report.wording import counted, listed, seed_text, some
 from naslib_core.store.manifest import seed_ranges
 
@@ -23,6 +23,7 @@ def alerts(analysis: Analysis) -> list[str]:
         lines.append(f"The study is unfinished: it lacks {counted(missing, 'run')}.")
     if leaky := [b.name for b in manifest.benchmarks if b.card.searches_on_test]:
         lines.append(f"The search saw test data on {some(leaky)}, so scores there are optimistic.")
+    lines += conditions.leaky_sources(analysis)
     lines += disclosures.opening_sentences(analysis) + disclosures.rule_sentences(analysis)
     lines += [
         f"{tuned.method.label} was tuned on {some(tuned.overlap)}, which favours it there."
@@ -47,6 +48,7 @@ def caveats(analysis: Analysis) -> list[str]:
     notes = defaultdict(list)
     for bench in analysis.benchmarks:
         record, own = bench.record, list(bench.record.card.notes)
+        own += [note for side in record.side_tables for note in side.card.notes]
         if bench.split != "test":
             own.append("There are no test values, so scores are of the split that the search saw.")
         if record.kind == "surrogate":
@@ -96,6 +98,10 @@ def _about_methods(analysis: Analysis) -> list[str]:
             & (searching[budget.axis] < budget.limit / 2)
         ),
         "met failed trainings, which were charged and never chosen,": searching["failed_count"] > 0,
+        "proposed architectures over a limit, which were not trained,": (
+            searching["refused_count"].fillna(0) > 0
+        ),
+        "paid for trainings that broke a limit": searching["over_limit_count"].fillna(0) > 0,
     }
     lines = []
     for what, rows in cases.items():

@@ -51,6 +51,10 @@ def _protocol_flags(analysis: Analysis) -> list[str]:
     flags += ["--fidelity", str(protocol.fidelity)] if protocol.fidelity else []
     flags += ["--noise", protocol.noise] if protocol.noise != "run" else []
     flags += ["--workers", str(protocol.workers)] if protocol.workers > 1 else []
+    flags += [word for n, most in protocol.limits.items() for word in ("--limit", f"{n}={most}")]
+    if protocol.sources:
+        flags += [word for name in protocol.sources for word in ("--source", name)]
+        flags += ["--source-evaluations", str(protocol.source_evaluations)]
     return flags + [word for name in protocol.objectives for word in ("--objective", name)]
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from naslib_core.analysis.study_analysis import Analysis
-from naslib_core.report import disclosures
+from naslib_core.report import conditions, disclosures
 from naslib_core.report.tables import Cell, ReportTable, table
 from naslib_core.report.wording import (
     NONE,
@@ -49,6 +49,7 @@ def references(analysis: Analysis) -> str:
     """Return BibTeX for the methods, the benchmarks and the practices, each key once."""
     manifest = analysis.manifest
     texts = [*map(_bibtex, manifest.methods), *(b.card.bibtex for b in manifest.benchmarks)]
+    texts += [card.bibtex for b in manifest.benchmarks for card in conditions.further_cards(b)]
     return "\n\n".join(_entries("\n".join([*texts, _PRACTICES])).values()) + "\n"
 
 
@@ -68,6 +69,10 @@ def paragraph(
 
     methods = listed(named(method.label, _bibtex(method)) for method in manifest.methods)
     benchmarks = listed(named(b.name, b.card.bibtex) for b in manifest.benchmarks)
+    sides = {side.name: side.card for b in manifest.benchmarks for side in b.side_tables}
+    if sides:
+        names = listed(named(name, card.bibtex) for name, card in sides.items())
+        benchmarks += f", joined with {names},"
     versions = {e.libraries.get("naslib-core", "") for e in manifest.environments.values()}
     library = f"naslib-core {listed(sorted(versions - {''}))}".strip()
     opening = (
@@ -76,6 +81,7 @@ def paragraph(
     )
     workers = f" on {protocol.workers} simulated workers" if protocol.workers > 1 else ""
     sentences = [f"Each run had a budget of {protocol.budget}{workers}; repeats were charged."]
+    sentences += conditions.source_sentences(analysis) + conditions.limit_sentences(analysis)
     sentences += disclosures.rule_sentences(analysis)
     seeds = {p.method: seed_text(p.seed_ranges) for p in manifest.experiments}
     if len({experiment.seed_ranges for experiment in manifest.experiments}) == 1:
@@ -92,6 +98,7 @@ def paragraph(
         len(scored),
     )
     sentences += disclosures.fidelity_sentences(analysis)
+    sentences += conditions.score_sentences(analysis)
     sentences += disclosures.measure_sentences(analysis)
     sentences += disclosures.note_sentences(manifest.methods)
     sentences += _for_each("Training noise: {}", {c.name: noise(c) for c in scored})
@@ -213,12 +220,30 @@ def setup_tables(analysis: Analysis) -> list[ReportTable]:
     ]
     tables = {
         "Benchmarks": benchmarks,
+        "Side tables and sources": _further(analysis),
         "Methods": methods,
         "What each method used": _used(analysis),
         "Environments": environments,
         "Calls": calls,
     }
-    return [table(name, rows, labels=9) for name, rows in tables.items()]
+    return [table(name, rows, labels=9) for name, rows in tables.items() if rows]
+
+
+def _further(analysis: Analysis) -> list[dict[str, Cell | str]]:
+    rows: list[dict[str, Cell | str]] = []
+    for b in analysis.manifest.benchmarks:
+        for role, each in (("side table", b.side_tables), ("source", b.sources)):
+            rows += [
+                {
+                    "benchmark": b.name,
+                    "role": role,
+                    "name": part.name,
+                    "from": "; ".join(filter(None, [part.card.source, part.card.licence])) or NONE,
+                    "fingerprint": Cell(part.fingerprint, "hash"),
+                }
+                for part in each
+            ]
+    return rows
 
 
 def _used(analysis: Analysis) -> list[dict[str, Cell | str]]:

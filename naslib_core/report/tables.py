@@ -284,7 +284,9 @@ def costs(analysis: Analysis, bench: BenchmarkScores) -> ReportTable:
     own = analysis.costs[analysis.costs["benchmark"] == bench.name]
     ledger = {(row.method, row.phase): row for row in _records(own)}
     phases = [
-        p for p in PHASES if p == "search" or (own["evaluations"][own["phase"] == p] > 0).any()
+        p
+        for p in ("sources", *PHASES)
+        if p == "search" or (own["evaluations"][own["phase"] == p] > 0).any()
     ]
     rows = []
     for row in _ranked(analysis.summary, bench):

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from naslib_core.analysis.scores import BenchmarkScores
 from naslib_core.analysis.study_analysis import Analysis
+from naslib_core.report import conditions
 from naslib_core.report.caveats import alerts
 from naslib_core.report.findings import findings
 from naslib_core.report.wording import NONE, counted, digits, metric_line, schedule
@@ -24,7 +25,7 @@ def overview(analysis: Analysis) -> str:
     return (
         f"{counted(len(analysis.methods), 'method')}, "
         f"{counted(len(analysis.benchmarks), 'benchmark')}, {seeds}, "
-        f"a budget of {analysis.protocol.budget}"
+        f"a budget of {analysis.protocol.budget}{conditions.in_brief(analysis.protocol)}"
     )
 
 

@@ -115,9 +115,14 @@ def spaced(name: str) -> str:
     return name.replace("_", " ")
 
 
+def unit_of(measure: str, record: BenchmarkRecord) -> str | None:
+    """Return a measure's unit, which is known only on a registered benchmark."""
+    return _UNITS.get(measure.partition("/")[0]) if "name" in (record.origin or {}) else None
+
+
 def measure_name(name: str, record: BenchmarkRecord) -> str:
-    """Write ``latency (s)``. The unit is known only on a registered benchmark."""
-    unit = _UNITS.get(name.partition("/")[0]) if "name" in (record.origin or {}) else None
+    """Write ``latency (s)``."""
+    unit = unit_of(name, record)
     return f"{spaced(name)} ({unit})" if unit else spaced(name)
 
 
@@ -134,7 +139,8 @@ def metric_line(bench: BenchmarkScores) -> str:
     if bench.split != "test":
         line += "; no test values"
     known = math.isfinite(bench.best)
-    return f"{line}; " + (f"optimum {digits(bench)(bench.best)}" if known else "optimum unknown")
+    optimum = "feasible optimum" if bench.record.limits else "optimum"
+    return f"{line}; {optimum} {digits(bench)(bench.best) if known else 'unknown'}"
 
 
 def schedule(bench: BenchmarkScores) -> str:

@@ -170,7 +170,11 @@ class ResultFrames:
         return improvements(analysis.benchmarks, (p for p in pairs if focus in (None, p[0])))
 
     def costs(self) -> pd.DataFrame:
-        """Return a run's mean costs, a row for each benchmark, method and phase."""
+        """Return a run's mean costs, a row for each benchmark, method and phase.
+
+        In a study with sources, the phase ``sources`` is what their results had cost. It is not
+        taken from the budget.
+        """
         return self._analysis.costs.copy()
 
     def curves(

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from naslib_core.benchmark import Benchmark, Budget, Metric
+from naslib_core.benchmark.transfer import SourceBenchmark
 from naslib_core.errors import InputError
 from naslib_core.harness.plan import offers
 from naslib_core.harness.scoring import TimeUp, run_once
@@ -41,7 +42,8 @@ LAWS = {
     "pending-trials": "it survives several trials at once, told in another order than asked.",
 }
 
-_MADE_UP_OFFERS = {"choices", "fidelities", "objectives", "parameters"}
+_MADE_UP_OFFERS = {"choices", "fidelities", "objectives", "parameters", "sources"}
+_SOURCE_EVALUATIONS = 20
 _SHRINKING_RUNS = 40
 _RANGED_PICKS = (2, 1, 0, 3, 0, 0, 5, 0, 1)
 """For ``settings_of``: a list, a logarithmic ``Float``, and an ``Int`` under a condition."""
@@ -75,7 +77,12 @@ class Scene:
         budget = Budget(**{"train_seconds" if self.by_seconds else "evaluations": self.evaluations})
         objectives = benchmark.measures[:1] if "objectives" in method.needs else ()
         protocol = Protocol(budget=budget, workers=self.workers, objectives=objectives)
-        return Testbed(benchmark, protocol)
+        if "sources" not in method.needs:
+            return Testbed(benchmark, protocol)
+        source = Synthetic(benchmark.space, replace(self.landscape, mirrored=False))
+        source.name = source.fingerprint = "synthetic source"
+        protocol = protocol.model_copy(update={"source_evaluations": _SOURCE_EVALUATIONS})
+        return Testbed(benchmark, protocol, [SourceBenchmark(source)])
 
     def simpler(self) -> Iterator[Scene]:
         """Yield scenes with less in them."""
@@ -143,7 +150,8 @@ def check_optimizer(
     live = sorted(method.needs - _MADE_UP_OFFERS)
     if live and not given:
         raise InputError(
-            f"method {method.label!r} needs {NEEDS[live[0]]}, which no made-up benchmark has; "
+            f"method {method.label!r} needs {NEEDS.get(live[0], live[0])}, which no made-up "
+            "benchmark has; "
             "give a small live one as benchmarks=[...]"
         )
     if evaluations is not None:
@@ -206,7 +214,7 @@ class _Examiner:
         for need in sorted(self.method.needs):
             if not offers(testbed, need):
                 raise InputError(
-                    f"method {self.method.label!r} needs {NEEDS[need]}, which "
+                    f"method {self.method.label!r} needs {NEEDS.get(need, need)}, which "
                     f"{testbed.benchmark.name} does not offer; give another benchmark"
                 )
         first = self.survive("valid-proposals", scene)

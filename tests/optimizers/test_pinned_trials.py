@@ -16,6 +16,7 @@ import numpy as np
 import pytest
 
 import naslib_core as nas
+from naslib_core.harness.method_record import uses_trainer
 from naslib_core.registry.discovery import catalog
 from naslib_optimizers.distributions.tpe import TreeParzenEstimator
 from naslib_optimizers.model_based import acquisitions, targets
@@ -41,6 +42,7 @@ SETTINGS = {
     "nasbowl": ["encoding=weisfeiler-lehman,candidates=mutation"],
     "weaknas": ["top=15,batch=4"],
     "zero-cost": ["score=parameters,samples=30,trained=3"],
+    "quantile-transfer": ["residuals=false"],
     "lemonade": ["inheritance=false,density=false"],
     "best-of": ["k=2,method=regularized-evolution"],
     "tuned": ["method=hyperband"],
@@ -69,6 +71,12 @@ class Landscape(nas.Benchmark):
 
     def measurer(self):
         return size
+
+
+class Source(Landscape):
+    name = fingerprint = "source"
+    kind = "surrogate"
+    schedules = (nas.Schedule(2),)
 
 
 def unit(*key):
@@ -123,6 +131,7 @@ def checksums(spec):
             budget=nas.Budget(evaluations=24),
             workers=workers,
             objectives=["parameters"] if "objectives" in method.needs else [],
+            sources=Source(space) if "sources" in method.needs else [],
             baselines=False,
             progress=False,
         )
@@ -141,10 +150,8 @@ def cases():
         if entry.reference.startswith("naslib_optimizers."):
             name = entry.name
             for spec in (name, *(f"{name}:{settings}" for settings in SETTINGS.get(name, ()))):
-                if (
-                    "weight_sharing" not in entry.reference
-                    and "trainer" not in nas.Method(spec).needs
-                ):
+                trains = uses_trainer(nas.Method(spec)) and name != "lemonade"
+                if "weight_sharing" not in entry.reference and not trains:
                     yield spec
 
 

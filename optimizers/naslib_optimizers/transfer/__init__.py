@@ -10,3 +10,8 @@ def register(registry: Registry) -> None:
         f"{__name__}.sources_best:SourcesBest",
         summary="Trains the sources' best architectures in order: the baseline of transfer",
     )
+    registry.method(
+        "quantile-transfer",
+        f"{__name__}.quantiles:QuantileTransfer",
+        summary="A prior from the sources' quantiles, corrected by a Gaussian process",
+    )
