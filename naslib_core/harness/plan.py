@@ -67,12 +67,16 @@ def _refuse_unmet(method: Method, testbed: Testbed) -> None:
     for need in sorted(method.needs):
         if offers(testbed, need):
             continue
-        for score in zero_cost.scores_in([need]):
-            reason = zero_cost.why_not(testbed.benchmark, testbed.top, score)
-            raise InputError(f"method {method.label!r} needs a zero-cost score, but {reason}")
-        name = testbed.benchmark.name
-        able = [e.name for e in catalog().entries("benchmark") if need in e.offers]
+        name, scores = testbed.benchmark.name, zero_cost.scores_in([need])
+        offer = "trainer" if scores else need
+        able = [e.name for e in catalog().entries("benchmark") if offer in e.offers]
         remedy = f"Benchmarks that offer it: {', '.join(able)}" if able else "Drop one of the two"
+        if scores:
+            reason = zero_cost.why_not(testbed.benchmark, testbed.top, *scores)
+            raise InputError(
+                f"method {method.label!r} needs a zero-cost score, but {reason}. "
+                f"Benchmarks with a trainer: {', '.join(able) or 'none'}"
+            )
         if need == "sources":
             remedy = "Name benchmarks of the same space in sources=, or with --source"
         if need == "objectives":
