@@ -44,6 +44,11 @@ def ours(method):
     return search
 
 
+def sample(problem, evaluate):
+    while True:
+        evaluate(problem.space.sample(problem.rng))
+
+
 def bare_random(answers, seeds):
     cells = list(answers)
     for seed in range(seeds):
@@ -95,6 +100,7 @@ def syne_tune_random(answers, seeds):
 RIVALS = {
     "random-search": (ours("random-search"), 500),
     "regularized-evolution": (ours("regularized-evolution"), 500),
+    "random, as a function": (ours(sample), 500),
     "bare random loop": (bare_random, 500),
     "bare evolution loop": (bare_evolution, 500),
     "Optuna RandomSampler": (optuna_random, 10),

@@ -188,8 +188,8 @@ class Table(Benchmark):
 
     def score(self, architecture: Architecture | str, seed: int = 0) -> Score:
         """Return the mean results of an architecture, given as a tuple or in its notation."""
-        if isinstance(architecture, str):
-            architecture = self.space.parse(architecture)
+        if isinstance(architecture, str | int):
+            architecture = self.space.parse(str(architecture))
         row, final = self.space.row(architecture), self.final
         return Score(
             final.mean_valid.item(row), final.mean_test.item(row), final.mean_seconds.item(row)

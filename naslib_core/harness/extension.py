@@ -136,7 +136,10 @@ def method_changes(
                 continue  # it might end this process too, or hang
             if run[shard.ANSWERS] is None and not _is_recorded(testbed):
                 return [] if same_code else [_EDITED]
-            if found := replay.difference(testbed, method, run):
+            found = replay.difference(testbed, method, run)
+            if found and same_code and found != replay.difference(testbed, method, run):
+                return []  # it does not repeat itself, so only its code can tell
+            if found:
                 cause = "the space's constraints have changed" if trusted else _EDITED
                 return [f"{cause}: on {testbed.benchmark.name} with seed {run['seed']}, {found}"]
             spent += run["overhead_seconds"] + 2e-5 * run["trial_count"]

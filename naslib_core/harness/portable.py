@@ -138,8 +138,12 @@ def _must_be_carried(name: str, remote: bool) -> bool:
 
 
 def _is_importable(variable: Variable) -> bool:
-    named = variable.module in sys.modules and variable.module != "__main__"
-    return named and "<" not in variable.owner
+    if variable.module not in sys.modules or variable.module == "__main__":
+        return False
+    with contextlib.suppress(AttributeError, ValueError):
+        owner = pkgutil.resolve_name(f"{variable.module}:{variable.owner}")
+        return isinstance(owner, type | ModuleType)  # a function's optimizer has its name
+    return False
 
 
 def _sent(value: object, size: int) -> bytes | None:

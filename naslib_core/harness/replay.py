@@ -14,7 +14,7 @@ from naslib_core.harness.session import Session
 from naslib_core.harness.simulation import simulate
 from naslib_core.harness.testbed import Testbed
 from naslib_core.registry.method import Method
-from naslib_core.store.shard import ANSWERS
+from naslib_core.store.shard import ANSWERS, NESTED, without_times
 
 COLUMNS = (
     "seed",
@@ -50,6 +50,9 @@ def difference(testbed: Testbed, method: Method, run: dict[str, Any]) -> str | N
     else:
         then += [_incumbent(row["architecture"], row["trial"]) for row in run["incumbents"]]
         now += [_incumbent(change.identity.text, change.trials) for change in session.changes]
+        rows = zip(*[iter(session.log)] * len(NESTED["log"]), strict=True)
+        then += map(_logged, without_times(run["log"]))
+        now += map(_logged, without_times(dict(zip(NESTED["log"], r, strict=True)) for r in rows))
     pairs = zip([*then, "nothing"], [*now, "nothing"], strict=False)
     for number, (old, new) in enumerate(pairs, start=1):
         if old != new:
@@ -64,6 +67,11 @@ def _trial(row: dict[str, Any]) -> str:
 
 def _incumbent(text: str, trials: int) -> str:
     return f"the answer {text} after {trials} trials"
+
+
+def _logged(row: dict[str, Any]) -> str:
+    value = row["number"] if row["text"] is None else row["text"]
+    return f"the logged {row['name']}={'nan' if value is None else value} of trial {row['trial']}"
 
 
 def _recorded(testbed: Testbed, run: dict[str, Any]) -> Callable[[Query], Outcome]:

@@ -203,6 +203,8 @@ class UserCode:
             return
         code = _read(function.__code__)
         self.names |= code.names
+        if scope.get(function.__name__) is function:  # a pickle holds only its name
+            self._add(Variable(module, "", function.__name__), scope)
         for name in sorted(code.reads & scope.keys() if "globals" not in code.reads else scope):
             if not name.startswith("__"):
                 self._add(Variable(module, "", name), scope)

@@ -56,7 +56,8 @@ class FunctionOptimizer(Optimizer):
             architecture: One architecture, or a list that the workers train side by side.
             fidelity: One of ``problem.fidelities``; by default the highest.
             resume: Continue each architecture's latest training, if it has one.
-            log: Values to store with the trial, by name. For a list, also one mapping each.
+            log: Values to store with the trial, by name. For a list of architectures, a list of
+                such mappings, or one that goes with each of them.
         """
         if isinstance(architecture, tuple) and not (
             architecture and type(architecture[0]) is tuple
@@ -66,6 +67,8 @@ class FunctionOptimizer(Optimizer):
             return self._results.pop(trial)
         batch: list[Any] = list(architecture)
         logs = [log] * len(batch) if log is None or isinstance(log, Mapping) else log
+        if len(logs) != len(batch):
+            raise InputError(f"log= has {len(logs)} entries for {len(batch)} architectures")
         pairs = zip(batch, logs, strict=True)
         trials = [self._queue(each, fidelity, resume, its_log) for each, its_log in pairs]
         if trials:
@@ -117,6 +120,7 @@ def optimizer_of(function: Callable[..., Any]) -> type[Optimizer]:
     config = pydantic.create_model(
         "Config", __base__=Config, __module__=function.__module__, **fields
     )
+    config.__qualname__ = f"{function.__qualname__}.<locals>.Config"
     return type(
         name,
         (FunctionOptimizer,),

@@ -70,7 +70,7 @@ def write_report(analysis: Analysis, folder: Path) -> Path:
         "sizes": [tables.effect_sizes(analysis)],
         "places": [tables.places(analysis)],
         "effects": [
-            tables.effects(own) for own in (analysis, *analysis.ablations) if own.contrasts
+            tables.effects(own) for own in (*analysis.ablations, analysis) if own.contrasts
         ],
         "power": [tables.power(analysis)],
     }

@@ -50,7 +50,8 @@ def panels(
     width = size[0] if size else mpl.rcParams["figure.figsize"][0]
     figure = Figure(figsize=(width, 1), layout="constrained")
     axes = [figure.add_subplot(down, across, place + 1) for place in range(count)]
-    letters = max(int(width / across / _em("axes.titlesize") / 0.68), 8)
+    room = width / across - 4 * _em("axes.labelsize")  # beside the vertical axis and its label
+    letters = max(int(room / _em("axes.titlesize") / 0.58), 8)
     for ax, (title, draw) in zip(axes, drawings.items(), strict=True):
         draw(ax)
         ax.set_title(_wrapped(title, letters))

@@ -141,6 +141,7 @@ class StudyReader(abc.ABC):
         """Return a row for each trial or step that logged values, and a column for each name."""
         rows = self.nested("log", method, benchmark, seed)
         keys = ["benchmark", "method", "seed", "trial"]
+        taken = {*keys, *shard.NESTED["trials"]}  # so that the two frames merge
         places = rows.groupby(keys, sort=False).ngroup()
         columns: list[Any] = []
         for name, own in rows.set_index(places).groupby("name", sort=False):
@@ -148,7 +149,7 @@ class StudyReader(abc.ABC):
             if values.isna().any() and own["text"].notna().any():
                 values = values.astype(object).where(values.notna(), own["number"])
             column = str(name)
-            while column in keys or (column != name and (rows["name"] == column).any()):
+            while column in taken or (column != name and (rows["name"] == column).any()):
                 column = f"log.{column}"
             columns.append(values[~values.index.duplicated(keep="last")].rename(column))
         return rows[keys].drop_duplicates(ignore_index=True).join(columns)

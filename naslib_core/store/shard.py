@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import struct
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate, chain
@@ -94,6 +94,11 @@ ANSWERS = "answers"
 TRIAL_NUMBERS = tuple(NESTED["trials"])[1:]
 
 LEDGER = tuple(f"{phase}_{cost}" for phase in PHASES for cost in COSTS)
+
+
+def without_times(log: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Return the rows of a log that a replay should repeat: all but those named as seconds."""
+    return [row for row in log if not row["name"].endswith("seconds")]
 
 
 class Trials:

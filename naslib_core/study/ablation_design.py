@@ -47,7 +47,8 @@ def walk(start: Method, end: Method) -> tuple[list[Method], list[Change]]:
     """
     ours, theirs = start.settings, end.settings
     left = [name for name in ours if name in theirs and ours[name] != theirs[name]]
-    alike = start.optimizer is end.optimizer
+    one, other = (getattr(side.optimizer, "function", side.optimizer) for side in (start, end))
+    alike = one is other
     if not left:
         why = "are the same" if alike else "are two optimizers that differ in no shared setting"
         raise InputError(

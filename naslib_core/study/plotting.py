@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from naslib_core.benchmark.problem import AXES
 from naslib_core.errors import InputError, quoted
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _BY_BENCHMARK, _ACROSS = ("curves", "front"), ("ranks", "profile")
 _MOST_PANELS = 60
+_TITLE_PLACES: tuple[Any, ...] = ("left", "center", "right")
 
 
 class View(NamedTuple):
@@ -69,7 +70,7 @@ def plot(
 
         _, ax = pyplot.subplots(layout="constrained")
     draw(ax)
-    if benchmark is not None:
+    if benchmark is not None and not any(map(ax.get_title, _TITLE_PLACES)):
         ax.set_title(style.settable(benchmark))
     if legend and (lines := plots.legend_lines([ax])):
         style.add_legend(ax, lines, None)

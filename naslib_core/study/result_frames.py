@@ -83,7 +83,7 @@ class ResultFrames:
         """Return the values that methods logged: a row a trial or step, and a column a name.
 
         Numbers come back as floats and texts as they were; any other value is its JSON text. A
-        name that is one of the first four columns' gets ``log.`` before it.
+        name that is also a column of ``trials`` gets ``log.`` before it.
 
         Example:
             ``results.logs("mine").merge(results.trials("mine"))`` sets predictions beside results.

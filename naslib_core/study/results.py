@@ -142,7 +142,7 @@ class Results(ResultFrames):
             size: The width and height in inches. The default is as wide as ``figure.figsize``.
 
         Example:
-            ``results.figure(focus="tpe", size=(6.75, 2.2)).savefig("curves.pdf")``
+            ``results.figure(focus="tpe", columns=2).savefig("curves.pdf")``
         """
         view = plotting.View(kind, axis, variant, objective)
         return plotting.figure(self._asking(focus), view, columns, size)

@@ -238,6 +238,8 @@ class _Check:
             if shard.ANSWERS not in stored:  # format 1 charged one final training, however many ran
                 unrepeatable.append("final_evaluations")
         again = {k: v for k, v in shard.decode(batch.content).to_pylist()[0].items() if k in stored}
+        for run in (stored, again):
+            run["log"] = shard.without_times(run.get("log", ()))
         difference = next(_differences(stored, again, "", tuple(unrepeatable)), None)
         record = self._study.manifest.method(method.label)
         edited = difference is not None and _edited(method, record)

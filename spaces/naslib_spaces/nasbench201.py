@@ -58,7 +58,7 @@ class NasBench201(GraphSpace):
                 raise self.not_an_architecture(
                     text,
                     "an official index is from 0 to 15624, and six numbers have no one meaning. "
-                    "For automl/NASLib's, use from_automl_naslib.",
+                    "For automl/NASLib's, use get_space('nasbench201').from_automl_naslib.",
                 )
             return _by_index()[index]
         names = [part.partition("~")[0] for part in tight.split("|") if "~" in part]

@@ -17,12 +17,12 @@ def table(fetch):
 
 def test_the_first_record_and_the_best(table):
     row = table.space.row(table.space.parse(FIRST))
-    first = table.measures_of(row)
+    first = {name: column[row] for name, column in table.columns.items()}
     assert table.final.valid[row, 0, 0] == 59.368
     assert (first["multiply_adds"], first["parameters"]) == (415_361_072, 2_501_160)
     assert 1 / first["seconds_per_image/a100"] == pytest.approx(7034.935468, abs=1e-6)
     assert first["latency/zcu102"] == pytest.approx(5.023424e-3, abs=1e-9)
-    best = table.measures_of(int(table.final.mean_valid.argmax()))
+    best = {name: column[table.final.mean_valid.argmax()] for name, column in table.columns.items()}
     assert table.best.valid == 67.052
     assert (best["multiply_adds"], best["parameters"]) == (619_565_088, 5_885_624)
     assert 1 / best["seconds_per_image/a100"] == pytest.approx(4917.198480, abs=1e-6)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 import unicodedata
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -123,6 +124,8 @@ def labels(columns: Columns, column: str, mark: str, role: str) -> Labels:
     of_numbers = numeric[codes].mean() > 0.5
     if role != "seed" and not typed and _are_names(texts, values, mark, role, of_numbers):
         values, of_numbers = list(map(_word, texts)), False
+    elif role == "choice" and not typed:
+        _warn_of_versions(columns, column, texts)
     # Each slip would quietly become a value of its own.
     spellings: dict[str, int] = {}
     strict = role == "choice" or (role == "seed" and not all(t.startswith("#") for t in texts))
@@ -150,6 +153,16 @@ def labels(columns: Columns, column: str, mark: str, role: str) -> Labels:
     ranks = {key: rank for rank, key in enumerate(sorted(set(keys)))}
     recode = np.array([ranks[key] for key in keys], dtype=np.min_scalar_type(len(ranks)))
     return [key[2] for key in ranks], recode[codes]
+
+
+def _warn_of_versions(columns: Columns, column: str, texts: list[str]) -> None:
+    for text in texts:
+        if re.fullmatch(r"[1-9][0-9]*\.[1-9]0+", text) and text.rstrip("0") in texts:
+            warnings.warn(
+                f"{columns.source}: column {column!r} has {text.rstrip('0')} and {text}, which "
+                f"count as one number; if they are two labels, give categorical=[{column!r}]",
+                stacklevel=6,
+            )
 
 
 def _are_names(texts: list[str], values: list[Any], mark: str, role: str, of_numbers: bool) -> bool:

@@ -83,7 +83,7 @@ def test_missing_data_names_the_command_that_fetches_it(naslib, tmp_path, monkey
         ("study.json", "{", "is damaged"),
         ("study.json", "[]", "is damaged"),
         ("study.json", '{"format_version": 1}', "is damaged"),
-        ("study.json", '{"format_version": 2}', "version 2, and this naslib-core reads up to"),
+        ("study.json", '{"format_version": 9}', "version 9, and this naslib-core reads up to"),
         ("report.html", "mine", "is not a study"),
     ],
 )

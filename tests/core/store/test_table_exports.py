@@ -225,6 +225,12 @@ def test_a_doubtful_duration_is_refused(load, time):
         load(timed("0:00:01", "0:00:02", "0:00:03", time))
 
 
+def test_two_spellings_that_may_be_versions_draw_a_warning(tmp_path):
+    (tmp_path / "t.csv").write_text("v,seed,acc\n1.1,1,0.3\n1.10,2,0.1\n1.9,1,0.15\n")
+    with pytest.warns(UserWarning, match=r"1\.1 and 1\.10.*categorical=\['v'\]"):
+        nas.load_table(tmp_path / "t.csv", choices=["v"], valid="acc", seed="seed")
+
+
 @pytest.mark.parametrize(
     ("cells", "categorical", "values"),
     [

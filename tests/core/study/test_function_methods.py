@@ -112,3 +112,13 @@ def test_an_optimizer_is_torn_down_once_for_each_run(fails):
 
     run(Tidy, seeds=2)
     assert closed == [0 if fails else 10] * 2
+
+
+def test_an_ablation_walks_between_two_settings_of_one_function():
+    def fixed(problem, evaluate, first=0, second=0):
+        evaluate((first, second, 0))
+
+    options = {"seeds": 1, "budget": nas.Budget(evaluations=1), "baselines": False}
+    end = nas.Method(fixed, first=1, second=1)
+    found = nas.ablate(fixed, toy_table(), to=end, progress=False, **options)
+    assert list(found.results.final().architecture) == ["a=0|b=0|c=0", "a=1|b=0|c=0", "a=1|b=1|c=0"]

@@ -32,6 +32,14 @@ def test_logged_values_come_back_with_a_row_a_trial_and_a_column_a_name(tmp_path
     assert len(logs.merge(results.trials())) == 4
 
 
+def test_a_name_that_trials_have_too_does_not_spoil_the_merge():
+    def echo(problem, evaluate):
+        evaluate(problem.space.sample(problem.rng), log={"value": -1})
+
+    results = study([echo], seeds=1)
+    assert list(results.logs().merge(results.trials())["log.value"]) == [-1]
+
+
 def test_without_logs_the_frame_is_empty():
     logs = study(seeds=1).logs()
     assert (len(logs), list(logs)) == (0, ["benchmark", "method", "seed", "trial"])

@@ -98,7 +98,7 @@ def test_a_method_with_a_benchmark_in_reach_is_named_in_the_checklist(tmp_path, 
     method = Peeks if opens else holding(nas.get_benchmark(TABLE))
     results = run([method, "random-search"], TABLE, seeds=2, evaluations=2, out=tmp_path)
     page = results.report().read_text()
-    assert "no method saw test values" not in page.lower()
+    assert results.checklist().set_index("number").status[6] == "not met"
     assert f"{method.__name__} opened a benchmark in 2 runs" in page
     assert "random-search opened" not in page
 

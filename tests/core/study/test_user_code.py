@@ -4,7 +4,9 @@ import argparse
 import importlib
 import sys
 import textwrap
+import time
 
+import numpy as np
 import pytest
 
 import naslib_core as nas
@@ -186,3 +188,44 @@ def test_a_method_that_cannot_be_replayed_is_known_by_its_code(tmp_path):
     args.skip = 2
     with pytest.raises(nas.InputError, match="source code has changed"):
         run(Timed, seeds=3, out=tmp_path)
+
+
+def test_a_function_from_a_module_runs_in_a_child_process_unless_it_was_edited(project):
+    loop = (
+        "def loop(problem, evaluate, n=3):\n    evaluate([problem.space.sample(problem.rng)] * n)\n"
+    )
+    (project.folder / "loops.py").write_text(loop)
+    method = importlib.import_module("proj.loops").loop
+    assert run(method, time_limit=60).trials().equals(run(method).trials())
+    project.edit("loops", "* n", "* 2 * n")
+    with pytest.raises(nas.InputError, match=r"proj\.loops\.loop differs there"):
+        run(method, time_limit=60)
+
+
+def test_a_training_function_that_was_edited_since_its_import_is_refused(project):
+    train = importlib.import_module("proj.objective").train
+    project.edit("objective", "sum(", "max(")
+    with pytest.raises(nas.InputError, match=r"proj\.objective\.train differs there"):
+        run("random-search", nas.from_function(SPACE, train, maximize=True), time_limit=60)
+
+
+def test_an_edit_of_a_logged_value_is_refused_but_a_measured_time_may_differ(tmp_path):
+    def logging(guess):
+        def loop(problem, evaluate):
+            evaluate((0, 0, 0), log={"guess": guess, "fit_seconds": time.perf_counter()})
+
+        return loop
+
+    run(logging(1), out=tmp_path)
+    assert list(run(logging(1.0), seeds=2, out=tmp_path).logs().guess) == [1, 1]
+    with pytest.raises(nas.InputError, match=r"logged guess=1\.0 of trial 1, and is now"):
+        run(logging(-1), seeds=3, out=tmp_path)
+
+
+def test_a_method_whose_runs_do_not_repeat_keeps_them_while_its_code_is_the_same(tmp_path):
+    def unseeded(problem, evaluate):
+        while True:
+            evaluate(problem.space.sample(np.random.default_rng()), log={"at": time.time()})
+
+    run(unseeded, evaluations=1, out=tmp_path)
+    assert len(run(unseeded, evaluations=1, seeds=2, out=tmp_path).final()) == 2

@@ -158,7 +158,7 @@ def test_every_law_has_a_faulty_method():
 
 def test_the_example_shrinks_to_two_workers_and_two_architectures():
     assert violation(OneAtATime).example == (
-        "seed 1 with 1 evaluations on <space with op0-1 in {conv, skip}>, 2 workers"
+        "seed 1 with 2 evaluations on <space with op0-1 in {conv, skip}>, 2 workers"
     )
 
 
