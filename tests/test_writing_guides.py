@@ -1,6 +1,5 @@
 """The code in the guides to extending the library runs, and prints what they show."""
 
-import re
 import runpy
 import tomllib
 from pathlib import Path
@@ -8,17 +7,11 @@ from pathlib import Path
 import pytest
 
 import naslib_core as nas
+from manual import DOCS, blocks
 from naslib_core.registry import Registry
 from naslib_core.study.study_file import run_study_file
 from naslib_core.testing import benchmarks, optimizers, spaces
 from toy_tables import run
-
-DOCS = Path(__file__).parents[1] / "docs"
-
-
-def blocks(page, language):
-    text = (DOCS / f"{page}.md").read_text(encoding="utf-8")
-    return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import math
 import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -17,6 +18,14 @@ from naslib_core.report import style
 from naslib_core.report.style import Look
 
 Drawing = Callable[[Axes], None]
+
+
+class _ShownFigure(Figure):
+    """A figure that a notebook shows although ``pyplot`` does not know it."""
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(image := io.BytesIO(), format="png")
+        return image.getvalue()
 
 
 def study_looks(analysis: Analysis) -> dict[str, Look]:
@@ -48,7 +57,7 @@ def panels(
     across = min(columns or math.ceil(count / math.ceil(count / 4)), count)
     down = math.ceil(count / across)
     width = size[0] if size else mpl.rcParams["figure.figsize"][0]
-    figure = Figure(figsize=(width, 1), layout="constrained")
+    figure = _ShownFigure(figsize=(width, 1), layout="constrained")
     axes = [figure.add_subplot(down, across, place + 1) for place in range(count)]
     room = width / across - 4 * _em("axes.labelsize")  # beside the vertical axis and its label
     letters = max(int(room / _em("axes.titlesize") / 0.58), 8)
