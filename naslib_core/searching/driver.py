@@ -33,14 +33,15 @@ from naslib_core.searching.training import (
 )
 from naslib_core.searching.trial import Result, SearchTrial
 from naslib_core.space import Space
+from naslib_core.store.search_events import Tell
 from naslib_core.store.search_log import DRIVER, RUNNING, SearchLog
 from naslib_core.study import arguments
 
 if TYPE_CHECKING:
     from distributed import Client
 
-MOST_DEATHS = 3
-"""A worker may be killed from outside, so a training fails only once it has ended this many."""
+MOST_CRASHES, MOST_KILLS = 2, 5
+"""A training fails once its process has ended so often. SIGKILL may be no fault of its own."""
 
 
 def search(
@@ -220,7 +221,8 @@ class _Driver:
         log, budget = self._log, self._log.plan.budget
         unit = budget.axis.replace("_", " ")
         layout = "{l_bar}{bar}| {n:.4g}/{total:.6g} " + unit + " [{elapsed}<{remaining}{postfix}]"
-        spent = min(log.spent, budget.limit)
+        spent, synced = min(log.spent, budget.limit), log.synced
+        log.synced = (Tell,)  # no training outlives a power cut to tell of a trial that is lost
         try:
             with tqdm(
                 total=budget.limit, initial=spent, bar_format=layout, disable=not progress
@@ -232,7 +234,7 @@ class _Driver:
                         self._running -= 1
                         self._take(done, result)
         finally:
-            log.on_append = None
+            log.on_append, log.synced = None, synced
             work.forget(self._token)
 
     def _start(self) -> bool:
@@ -261,9 +263,10 @@ class _Driver:
         number = job.trial.id
         if isinstance(result, Crashed):
             self._deaths[number] += 1
-            error = f"it ended its process {MOST_DEATHS} times ({result.detail})"
-            guilty = self._deaths[number] >= MOST_DEATHS and not job.receipt.exists()
-            result = Result(math.nan, {}, result.seconds, error) if guilty else None
+            most = MOST_KILLS if "SIGKILL" in result.detail else MOST_CRASHES
+            error = f"its process ended {self._deaths[number]} times ({result.detail})"
+            failure = Result(math.nan, {}, result.seconds, error)
+            result = job.left() or (failure if self._deaths[number] >= most else None)
         if result is None:
             self._submit(dataclasses.replace(job, trainer=self._trainer))
             return

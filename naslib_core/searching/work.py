@@ -19,7 +19,6 @@ from naslib_core.harness.portable import Portable
 from naslib_core.searching.training import Training, error_text
 from naslib_core.searching.trial import Result, SearchTrial
 from naslib_core.store import states
-from naslib_core.store.atomic import replacing
 
 STATE = "training.state"
 
@@ -88,12 +87,18 @@ class TrialWork:
             )
         # The worker of a driver that was killed may still be at this trial.
         with filelock.FileLock(self.receipt.with_suffix(".lock")):
-            if self.receipt.exists():
-                return Result(*json.loads(self.receipt.read_text("utf-8")))
-            result = self._train(_trainers[self.token])
-            with replacing(self.receipt) as scratch:
-                scratch.write_text(json.dumps(result), "utf-8")
+            if (result := self.left()) is None:
+                result = self._train(_trainers[self.token])
+                # At once, with no wait for the disk: a kill before this line repeats the training.
+                self.receipt.write_text(json.dumps(result), "utf-8")
         return result
+
+    def left(self) -> Result | None:
+        """Return the result that an earlier attempt has left, if it is whole."""
+        try:
+            return Result(*json.loads(self.receipt.read_text("utf-8")))
+        except (FileNotFoundError, ValueError):
+            return None
 
     def _train(self, trainer: Trainer) -> Result:
         trial = self.trial

@@ -33,15 +33,16 @@ class JsonLog:
                 self._end += len(line) + 1
                 yield entry
 
-    def append(self, entry: object) -> None:
-        """Add an entry, and wait until it is on the disk."""
+    def append(self, entry: object, *, sync: bool = True) -> None:
+        """Add an entry. With ``sync`` it survives a power cut too, as do all before it."""
         line = _line(entry)
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with self.path.open("ab") as file:
             file.truncate(self._end)
             file.write(line)
             file.flush()
-            os.fsync(file.fileno())
+            if sync:
+                os.fsync(file.fileno())
         self._end += len(line)
 
     def replace(self, entries: Iterable[object]) -> None:

@@ -60,6 +60,8 @@ class SearchLog:
         self._file = JsonLog(self.path / LOG)
         self._lines = 0
         self._refusal: InputError | None = None
+        self.synced: tuple[type[events.Event], ...] = (events.Begin, events.Ask, events.Tell)
+        """What waits for the disk. The rest can be made again after a power cut."""
         self.on_append: Callable[[], None] | None = None
         self.events: list[events.Event] = []
         """From the latest ``Begin`` on. Empty if there is no search yet."""
@@ -138,7 +140,7 @@ class SearchLog:
         line = events.to_json(event) | {"time": round(time.time(), 6)}
         checked = events.from_json(line)
         try:
-            self._file.append(line)
+            self._file.append(line, sync=isinstance(event, self.synced))
             self._take(checked)
         except BaseException:
             self._rewind()
