@@ -167,6 +167,8 @@ def _scale(ax: Axes, places: Sequence[float]) -> None:
     if min(places) > 0 and max(places) > 30 * min(places):
         ax.set_xscale("log")
         ax.xaxis.set_major_formatter("{x:g}")
+    elif all(isinstance(place, int) for place in places):
+        ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
 
 
 def _fit(found: Importance) -> str:

@@ -86,7 +86,7 @@ class Search:
             return
         self._log.require()
         for name, value in vars(options).items():
-            if value != getattr(Options, name):
+            if value != getattr(Options, name) and value not in ([], {}):
                 raise InputError(f"{name}= needs the space too; a folder alone takes only budget=")
         if budget is not None:
             with self._writing() as log:
@@ -154,7 +154,7 @@ class Search:
             The trial, or ``None`` while the method waits for results and once no more will come.
         """
         with self._writing() as log:
-            self._log.require()
+            log.require()
             if not (log.ended or log.waiting):
                 setup = self._setup = self._setup or stored_setup(log)
                 # A course that an error has interrupted is in no known state.

@@ -12,7 +12,6 @@ import naslib_core
 from naslib_core.benchmark import Benchmark, Budget
 from naslib_core.benchmark.function import costly_measures
 from naslib_core.benchmark.gate import Gate
-from naslib_core.benchmark.limits import checked_limits
 from naslib_core.errors import InputError, quoted
 from naslib_core.harness.method_record import uses_trainer
 from naslib_core.harness.plan import offers
@@ -32,11 +31,7 @@ from naslib_core.study import arguments
 DEFAULT_METHOD = "graph-bo"
 MOST_GIVEN = 10_000
 
-_REMEDIES = {
-    "fidelities": "give epochs= above 1",
-    "objectives": "give objectives=",
-    "choices": "choose another method",
-}
+_REMEDIES = {"fidelities": "give epochs= above 1", "objectives": "give objectives="}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,18 +121,21 @@ class Setup:
     def _refuse_unmet(self, *, own: bool) -> None:
         for need in sorted(self.method.needs):
             if not offers(self.testbed, need):
-                remedy = "choose another method or benchmark"
-                if own:
+                remedy = "choose another method" + " or benchmark" * (not own)
+                if own and need not in ("choices", "sources", "parameters"):
                     remedy = _REMEDIES.get(need, "run it as nas.search(benchmark, ...)")
+                meaning = f" ({NEEDS[need]})" if need in NEEDS else ""
                 raise InputError(
-                    f"method {self.method.label!r} needs {need} ({NEEDS[need]}), which this "
-                    f"search does not offer; {remedy}"
+                    f"method {self.method.label!r} needs {need}{meaning}, which this search does "
+                    f"not offer; {remedy}"
                 )
 
     def _given(self, start_from: Any) -> list[str]:
         testbed, texts = self.testbed, []
         space, gate = testbed.benchmark.space, Gate(testbed.limits, lambda *_: None)
-        configs = arguments.listed("start_from", start_from or (), MOST_GIVEN)
+        configs = arguments.listed(
+            "start_from", () if start_from is None else start_from, MOST_GIVEN
+        )
         if configs and not self.observes:
             raise InputError(
                 f"method {self.method.label!r} cannot take start_from, since it has no observe()"
@@ -258,7 +256,7 @@ def stored_setup(log: SearchLog) -> Setup:
         epochs=begin.epochs,
         seed=begin.seed,
         workers=log.plan.workers,
-        limits=checked_limits(begin.limits_given),
+        limits=begin.limits_given,
         objectives=begin.objectives,
     )
     setup = Setup(space, options)

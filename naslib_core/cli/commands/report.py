@@ -45,10 +45,22 @@ def report(
         typer.Option(metavar="DIR", help="Where to write. Default: the study's folder."),
     ] = None,
 ) -> None:
-    """Print a study's results, and write report.html and the files in paper/."""
+    """Print a study's results, and write report.html and the files in paper/.
+
+    Given a search's folder, print its status and write its report.html.
+    """
     from naslib_core.report.terminal import as_text
+    from naslib_core.searching.search import Search
+    from naslib_core.store.search_log import LOG
     from naslib_core.study.results import load
 
+    if (folder[0].expanduser() / LOG).is_file():
+        asked_for = (methods, benchmarks, drop, rename, focus, margin, ablation, tuning, out)
+        if folder[1:] or any(asked_for) or test != "sign-flip":
+            raise InputError(f"{folder[0]} is a search, whose report takes its folder alone")
+        search = Search(folder[0])
+        typer.echo(f"{search}\n\nreport: {search.report()}")
+        return
     if out is None and (len(folder) > 1 or methods or benchmarks or drop):
         raise InputError(
             "the report of a merge or a selection needs a folder of its own; give --out DIR"

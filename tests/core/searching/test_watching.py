@@ -83,8 +83,10 @@ def test_the_report_has_every_part_and_keeps_the_users_text_as_text(tmp_path):
     assert not re.search("<(script|b|i|u)>", page)
 
 
-def test_a_search_without_results_reports(tmp_path):
+def test_a_search_without_results_reports(tmp_path, naslib):
     found = opened(tmp_path)
     assert (len(found.trials()), len(found.front()), len(found.importance())) == (0, 0, 0)
     found.tell(found.ask().id, None)
-    assert "No training has a result" in found.report().read_text()
+    assert naslib("report", tmp_path, "--focus", "x").status == 2
+    assert naslib("report", tmp_path).status == 0
+    assert "No training has a result" in (tmp_path / "report.html").read_text()

@@ -27,6 +27,7 @@ def climb(problem, evaluate):
         ({"method": "graph-bp"}, "did you mean 'graph-bo'"),
         ({"method": "asha"}, "give epochs= above 1"),
         ({"method": "darts"}, r"nas\.search\(benchmark"),
+        ({"method": "zero-cost"}, r"nas\.search\(benchmark"),
         ({"epochs": 0}, "epochs=0"),
         ({"seed": -1}, "seed=-1"),
         ({"workers": 0}, "workers=0"),
