@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import math
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -22,6 +24,36 @@ class _Block(NamedTuple):
     entering: int
     width: int
     stride: int
+
+
+def _blocks(i: int, expansion: int, kernel: int, layers: int, excites: bool) -> Iterator[_Block]:
+    for layer in range(layers):
+        entering = _WIDTHS[i] if layer else (_STEM, *_WIDTHS)[i]
+        shape = entering, _WIDTHS[i], 1 if layer else _STRIDES[i]
+        yield _Block(f"block{i}_{layer}", expansion, kernel, excites, *shape)
+
+
+def _convolved(convolutions: list[tuple[int, int, int]]) -> tuple[int, int]:
+    """Count convolutions, given as weights for each output channel, channels and output side."""
+    parameters = sum((weights + 2) * width for weights, width, _ in convolutions)
+    return parameters, sum((weights + 4) * width * n**2 for weights, width, n in convolutions)
+
+
+@functools.cache  # a limit on a count measures many networks for each one that is trained
+def _stage_counts(i: int, *settings: Any) -> tuple[int, int]:
+    convolutions, side = [], 112 // math.prod(_STRIDES[:i])
+    parameters = multiply_adds = 0
+    for block in _blocks(i, *settings):
+        inner = block.entering * block.expansion
+        convolutions += [(block.entering, inner, side)] * (block.expansion > 1)
+        side //= block.stride
+        convolutions += [(block.kernel**2, inner, side), (inner, block.width, side)]
+        if block.excites:
+            squeezed = block.entering // 4
+            parameters += 2 * squeezed * inner + squeezed + inner
+            multiply_adds += (2 * squeezed + side**2 + 1) * inner
+    convolved = _convolved(convolutions)
+    return parameters + convolved[0], multiply_adds + convolved[1]
 
 
 class AccelNasBench(Unrolled):
@@ -51,17 +83,10 @@ class AccelNasBench(Unrolled):
         code = self.code(architecture)
         return [code[i : i + 4] for i in range(0, len(code), 4)]
 
-    def _blocks(self, architecture: Architecture) -> Iterator[_Block]:
-        entering = _STEM
-        for i, (expansion, kernel, layers, excites) in enumerate(self._stages(architecture)):
-            for layer in range(layers):
-                shape = entering, _WIDTHS[i], 1 if layer else _STRIDES[i]
-                yield _Block(f"block{i}_{layer}", expansion, kernel, excites, *shape)
-                entering = _WIDTHS[i]
-
     def graph(self, architecture: Architecture) -> Graph:
         nodes = {}
-        for block in self._blocks(architecture):
+        stages = enumerate(self._stages(architecture))
+        for block in (block for i, stage in stages for block in _blocks(i, *stage)):
             op = Op(f"MB{block.expansion}_K{block.kernel}{'_SE' * block.excites}", parametric=True)
             nodes[block.name] = {"op": op, "width": block.width, "stride": block.stride}
         return chain(nodes)
@@ -71,21 +96,13 @@ class AccelNasBench(Unrolled):
 
         As in the release, a normalised value counts as four multiply-adds, and a pooled one as one.
         """
-        # A convolution's weights for each output channel, its channels, and the side of its output.
-        convolutions, side = [(27, _STEM, 112), (_WIDTHS[-1], _HEAD, 7)], 112
-        parameters = (_HEAD + 1) * _CLASSES
-        multiply_adds = _HEAD * (_CLASSES + 7 * 7 + 1)
-        for block in self._blocks(architecture):
-            inner = block.entering * block.expansion
-            convolutions += [(block.entering, inner, side)] * (block.expansion > 1)
-            side //= block.stride
-            convolutions += [(block.kernel**2, inner, side), (inner, block.width, side)]
-            if block.excites:
-                squeezed = block.entering // 4
-                parameters += 2 * squeezed * inner + squeezed + inner
-                multiply_adds += (2 * squeezed + side**2 + 1) * inner
-        parameters += sum((weights + 2) * width for weights, width, _ in convolutions)
-        multiply_adds += sum((weights + 4) * width * n**2 for weights, width, n in convolutions)
+        # The stem, the head and the classifier, and then each stage.
+        parameters, multiply_adds = _convolved([(27, _STEM, 112), (_WIDTHS[-1], _HEAD, 7)])
+        parameters += (_HEAD + 1) * _CLASSES
+        multiply_adds += _HEAD * (_CLASSES + 7 * 7 + 1)
+        for i, stage in enumerate(self._stages(architecture)):
+            own = _stage_counts(i, *stage)
+            parameters, multiply_adds = parameters + own[0], multiply_adds + own[1]
         return {"parameters": float(parameters), "multiply_adds": float(multiply_adds)}
 
     def format(self, architecture: Architecture) -> str:
