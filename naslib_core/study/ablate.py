@@ -34,13 +34,16 @@ _OTHER_NOISE = (
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Ablation:
-    """What ``ablate`` returns.
+    """What ``ablate`` returns. Print it for a table of the effects.
 
-    ``effects`` has a row for each change on each benchmark. ``difference`` is the mean of
-    ``after`` minus ``before`` in the metric's unit, with its 95% interval from ``low`` to ``high``.
-    ``verdict`` says whether the change made results ``better`` or ``worse``, corrected over all
-    rows; the other columns are those of ``Results.comparisons``. ``pairing`` says what the two
-    sides had in common.
+    Attributes:
+        effects: A frame with a row for each ``change`` on each ``benchmark``. ``before`` and
+            ``after`` name the two sides, and ``difference`` is the mean of after minus before in
+            the metric's unit, with its 95% interval from ``low`` to ``high``. ``verdict`` says
+            whether the change made results better or worse, corrected over all rows. ``failed``
+            counts failed runs, and the other columns are those of ``Results.comparisons``.
+        pairing: A sentence that says what the two sides had in common.
+        results: The study that was run.
     """
 
     effects: pd.DataFrame
@@ -116,20 +119,48 @@ def ablate(
 ) -> Ablation:
     """Measure what each change does, one at a time. By default each component is switched off.
 
-    An ablation is an ordinary study. ``out`` gets it, with ``ablation.csv``, ``ablation.png`` and
-    ``ablation.pdf``. The arguments not named here are those of ``compare``.
+    An ablation is an ordinary study, and takes the arguments of ``compare``.
 
     Args:
+        method: The method to take apart, given as to ``compare``.
+        benchmarks: The benchmarks to run on, given as to ``compare``.
+        seeds: A number N for the seeds 1..N, or the seeds themselves.
+        budget: What each run may spend.
         to: Walk from the method's settings to this one's, a setting a step. The effects add up.
         vary: Leave the method alone and change the benchmarks' settings, as in
             ``{"epochs": [2, 8], "cutout": 0}``. The benchmarks must be registered names.
+        out: The folder for the study, ``ablation.csv``, ``ablation.png`` and ``ablation.pdf``.
+            ``None`` keeps the study in memory.
+        baselines: Run the random baselines too.
+        noise: ``"run"`` answers a query with one recorded training, ``"mean"`` with their mean.
+        fidelity: The length of the schedule that a search may use. The default is the longest.
+        objectives: Further measures to minimise, such as ``"parameters"``.
+        limits: The highest value allowed of each measure; see ``compare``.
+        sources: Benchmarks of the same space to transfer from; see ``compare``.
+        source_evaluations: How many results a run gets from each source; by default 200.
+        workers: How many parallel trainers each run simulates.
+        jobs: How many runs execute at once. It never changes a result.
+        progress: Show a progress bar.
         rerun: Run the method and its variants afresh, as after a change to its source.
+        scheduler: The address of a Dask scheduler, or a ``distributed.Client``, to run on.
+        tuning: Files that ``tune`` wrote. The study keeps them, and its report quotes them.
         margin: The effect, in the metric's unit, below which a change leaves the method
             ``equivalent``. Give one number, or a dict by benchmark.
         test: ``"sign-flip"`` tests the mean effect, and ``"sign"`` counts seeds won.
 
+    Returns:
+        The effect of each change, and the study behind it.
+
     Raises:
         InputError: Before any run starts, if there is nothing to change.
+
+    Examples:
+        >>> ablation = nas.ablate(
+        ...     "regularized-evolution", "minibench/mnist1d", seeds=6,
+        ...     budget=nas.Budget(evaluations=30), progress=False,
+        ... )
+        >>> ablation.effects["change"].tolist()
+        ['tournament: 3 to 1', 'aging: true to false']
     """
     from naslib_core.analysis.effects import Contrast, effects
 

@@ -76,11 +76,29 @@ From: python:{python}-slim
 
 
 def bundle(path: str | os.PathLike[str], *, out: str | os.PathLike[str] | None = None) -> Path:
-    """Write a study as a zip archive, by default ``bundle.zip`` in its folder, and return its path.
+    """Pack a finished study into a zip archive from which others can check it.
 
     It holds the results, a fresh report, a study file, pinned requirements, wheels of naslib-core
     and of locally installed plugins, the source of methods that no package holds, the user's own
     tables, and recipes for Docker and Apptainer. Published benchmark data are not included.
+
+    Args:
+        path: The study's folder.
+        out: The ``.zip`` file to write. The default is ``bundle.zip`` in the study's folder.
+
+    Returns:
+        The path of the archive.
+
+    Raises:
+        InputError: If runs are missing, or a table has changed since the study ran on it.
+
+    Examples:
+        >>> results = nas.compare(
+        ...     "local-search", "minibench/mnist1d", seeds=1, budget=nas.Budget(evaluations=5),
+        ...     baselines=False, out="runs/first", progress=False,
+        ... )
+        >>> nas.bundle("runs/first").as_posix()
+        'runs/first/bundle.zip'
     """
     study = StoredStudy(StudyStore(path))
     folder = Path(path).expanduser()

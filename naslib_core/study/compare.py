@@ -84,8 +84,19 @@ def compare(
         threads: The threads that numerical libraries may use in each run.
         time_limit: Seconds of real time after which a run is stopped, and counts as failed.
 
+    Returns:
+        The results. Print them for a table, or call their ``report``.
+
     Raises:
         InputError: Before any run starts and before anything on disk changes.
+
+    Examples:
+        >>> results = nas.compare(
+        ...     ["local-search", "regularized-evolution"], "minibench/mnist1d",
+        ...     seeds=5, budget=nas.Budget(evaluations=30), out="runs/first", progress=False,
+        ... )
+        >>> results.summary()["method"].tolist()
+        ['local-search', 'regularized-evolution', 'random-sampling', 'random-search']
     """
     protocol = arguments.protocol(budget, noise, fidelity, objectives, workers, limits)
     protocol, opened = arguments.with_sources(protocol, sources, source_evaluations)

@@ -41,10 +41,27 @@ _PICTURES = (".png", ".pdf", ".svg")
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Description:
-    """What ``describe`` found. What could not be measured is ``None``, empty or NaN.
+    """What ``describe`` found. Print it for a summary.
 
-    ``kind`` is the benchmark's, or ``space``. ``measured`` is the number of architectures behind
-    the results, and ``failed`` how many of them have none.
+    What could not be measured is ``None``, empty or NaN.
+
+    Attributes:
+        name: The name of the benchmark or the space.
+        kind: ``"table"``, ``"surrogate"``, ``"live"`` or ``"space"``.
+        structure: The space's size, its choices and ops, and the shapes of its graphs.
+        metric: What the benchmark measures.
+        card: The benchmark's source, licence and caveats.
+        fingerprint: The hash of the benchmark's data and pipeline.
+        measured: The number of architectures behind the results.
+        failed: How many of them have no result.
+        mean_seconds: The mean time of one training.
+        valid: The distribution of the architectures' mean validation results.
+        test: The distribution of their mean test results.
+        difficulty: What random search is expected to return, for several budgets.
+        noise: How much trainings of one architecture differ.
+        agreements: How well validation at each fidelity ranks the final results.
+        landscape: The local optima, and where hill climbing ends.
+        architecture: How the architecture that was asked about stands among the others.
     """
 
     name: str
@@ -67,11 +84,11 @@ class Description:
     _people: Population | None = field(default=None, repr=False)
 
     def drawing(self) -> Figure:
-        """Draw the architecture that was asked about; else the best one; else a random one."""
+        """Return a drawing of the architecture asked about, else of the best or a random one."""
         return architecture_figure(self._graph)
 
     def figure(self) -> Figure:
-        """Plot the measured properties beside the drawing, or the drawing alone if none are."""
+        """Return plots of the measured properties beside the drawing, or the drawing alone."""
         if self._people is None or self.metric is None or self.valid is None:
             return self.drawing()
         best = "Best by validation" if self._people.complete else "Best of the sample"
@@ -97,11 +114,23 @@ class Description:
 def describe(
     benchmark: BenchmarkLike | Space, *, architecture: str | None = None, seed: int = 0
 ) -> Description:
-    """Measure a benchmark, given as to ``compare``, or a space. Nothing is trained.
+    """Measure the size, difficulty and noise of a benchmark or a space. Nothing is trained.
 
-    A table is read whole, and a surrogate is asked about a sample that ``seed`` draws. Of a live
-    benchmark or a space, only the structure is measured. ``architecture`` is one to place among
-    the others, in the space's notation.
+    A table is read whole, and a surrogate is asked about a sample. Of a live benchmark or a space,
+    only the structure is measured.
+
+    Args:
+        benchmark: A benchmark, given as to ``compare``, or a space or its registered name.
+        architecture: One to place among the others, in the space's notation.
+        seed: The seed of the random samples.
+
+    Returns:
+        The measured properties, which can be printed, plotted or written as JSON.
+
+    Examples:
+        >>> found = nas.describe("minibench/mnist1d")
+        >>> found.structure.size, round(found.test.best, 1)
+        (729, 95.8)
     """
     seed = whole("seed", seed, 2**63 - 1, 0)
     if architecture is not None and not isinstance(architecture, str):

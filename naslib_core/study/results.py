@@ -30,7 +30,18 @@ Names = str | Iterable[str]
 
 
 class Results(ResultFrames):
-    """What ``compare`` and ``load`` return."""
+    """The runs of a study, as frames, plots and a report. ``compare`` and ``load`` return it.
+
+    Print it for a table of the final scores. The examples of its methods go on from this one.
+
+    Examples:
+        >>> results = nas.compare(
+        ...     "local-search", ["minibench/mnist1d", "nasbench-graph/proteins"], seeds=6,
+        ...     budget=nas.Budget(evaluations=20), objectives=["parameters"], progress=False,
+        ... )
+        >>> len(results.final())
+        36
+    """
 
     @property
     def path(self) -> Path | None:
@@ -45,18 +56,32 @@ class Results(ResultFrames):
         Args:
             methods: The labels to keep. The default is all.
             benchmarks: The names to keep. The default is all.
+
+        Examples:
+            >>> results.select("local-search", "minibench/mnist1d").final()["seed"].tolist()
+            [1, 2, 3, 4, 5, 6]
         """
         return Results(combining.select(self._study, methods, benchmarks))
 
     def drop(self, methods: Names = (), benchmarks: Names = ()) -> Results:
-        """Return the results without these methods and benchmarks; see ``select``."""
+        """Return the results without these methods and benchmarks; see ``select``.
+
+        Args:
+            methods: The labels to leave out.
+            benchmarks: The names to leave out.
+        """
         return Results(combining.drop(self._study, methods, benchmarks))
 
     def rename(self, names: Mapping[str, str]) -> Results:
         """Return the results with methods or benchmarks under other names.
 
-        Example:
-            ``results.rename({"climb": "Ours", "nasbench201/cifar10": "CIFAR-10"})``
+        Args:
+            names: The new name for each old label or benchmark name.
+
+        Examples:
+            >>> renamed = results.rename({"local-search": "Ours", "minibench/mnist1d": "MNIST-1D"})
+            >>> renamed.summary().loc[0, ["benchmark", "method"]].tolist()
+            ['MNIST-1D', 'Ours']
         """
         return Results(combining.rename(self._study, names))
 
@@ -65,8 +90,16 @@ class Results(ResultFrames):
 
         A run that several have, such as a baseline's, counts once.
 
+        Args:
+            *others: The results of other studies, or their folders.
+
         Raises:
             InputError: If the protocols differ, or one name stands for two methods or benchmarks.
+
+        Examples:
+            >>> both = results.select("local-search").merge(results.select("random-search"))
+            >>> both.final()["method"].unique().tolist()
+            ['local-search', 'random-search']
         """
         return Results(functools.reduce(merged, map(_study_of, others), self._study))
 
@@ -115,8 +148,14 @@ class Results(ResultFrames):
             objective: The objective of a front. The default is the first.
             legend: Add a legend. Without, the lines still have their labels.
 
-        Example:
-            ``results.plot(benchmark="nasbench201/cifar10", ax=ax, focus="tpe")``
+        Returns:
+            The matplotlib axes that were drawn on.
+
+        Examples:
+            >>> from matplotlib.figure import Figure
+            >>> ax = Figure().subplots()
+            >>> results.plot(benchmark="minibench/mnist1d", ax=ax, focus="local-search").get_title()
+            'minibench/mnist1d'
         """
         view = plotting.View(kind, axis, variant, objective)
         return plotting.plot(self._asking(focus), view, benchmark, ax, legend=legend)
@@ -132,17 +171,21 @@ class Results(ResultFrames):
         variant: Variant = "identification",
         objective: str | None = None,
     ) -> Figure:
-        """Return a figure with a panel for each benchmark, and one legend.
+        """Return a matplotlib figure with a panel for each benchmark, and one legend.
 
-        Use ``select`` to choose the panels and ``rename`` to title them. The arguments not named
-        here are those of ``plot``.
+        Use ``select`` to choose the panels and ``rename`` to title them.
 
         Args:
+            kind: The anytime ``"curves"`` or the Pareto ``"front"``.
+            focus: A method to stress.
             columns: How many panels stand side by side. The default is up to four.
             size: The width and height in inches. The default is as wide as ``figure.figsize``.
+            axis: The cost of curves; see ``curves``.
+            variant: The variant of curves; see ``curves``.
+            objective: The objective of a front. The default is the first.
 
-        Example:
-            ``results.figure(focus="tpe", columns=2).savefig("curves.pdf")``
+        Examples:
+            >>> results.figure(focus="local-search", columns=2).savefig("curves.pdf")
         """
         view = plotting.View(kind, axis, variant, objective)
         return plotting.figure(self._asking(focus), view, columns, size)
@@ -155,13 +198,20 @@ class Results(ResultFrames):
         margin: Margin = None,
         test: Test = "sign-flip",
     ) -> Path:
-        """Write ``report.html`` and ``paper/`` into a folder, and return the former's path.
+        """Write ``report.html`` into a folder, and figures and tables for a paper into ``paper/``.
 
         Args:
             out: The folder. The default is ``path``, or a new temporary one if that is ``None``.
             focus: The method that the tests and tables compare with, and the figures stress.
             margin: See ``comparisons``.
             test: See ``comparisons``.
+
+        Returns:
+            The path of the HTML file.
+
+        Examples:
+            >>> results.select(benchmarks="minibench/mnist1d").report(out="mine").name
+            'report.html'
         """
         from naslib_core.report.document import write_report
 
@@ -206,7 +256,19 @@ def load(path: Folder, *more: Folder) -> Results:
 
     An unfinished study gives the runs that it has, with a warning.
 
-    Example:
-        ``nas.load("runs/a", "runs/b").drop("tpe").rename({"climb": "Ours"}).report(out="paper")``
+    Args:
+        path: The folder that ``compare`` wrote.
+        *more: The folders of further studies under the same protocol.
+
+    Returns:
+        The results of all the runs that are stored.
+
+    Examples:
+        >>> _ = nas.compare(
+        ...     "tpe", "minibench/mnist1d", seeds=2, budget=nas.Budget(evaluations=5),
+        ...     out="runs/first", progress=False,
+        ... )
+        >>> nas.load("runs/first").summary()["method"].tolist()
+        ['tpe', 'random-sampling', 'random-search']
     """
     return Results(_study_of(path)).merge(*more)

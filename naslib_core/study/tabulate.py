@@ -46,12 +46,32 @@ def tabulate(
     scheduler: str | Client | None = None,
     progress: bool = True,
 ) -> Table:
-    """Train a live benchmark's architectures, and write the results to the table file ``out``.
+    """Train a live benchmark's architectures, and write the results to a table file.
 
-    Every architecture is trained, or a ``sample`` of them, with the seeds 1 to ``seeds``, on every
-    schedule or only that of length ``fidelity``. Each training is kept at once in a journal beside
-    ``out``, so calling again does only what is missing, also with more seeds or a larger sample.
-    ``jobs`` and ``scheduler`` say where the trainings run, as in ``compare``.
+    Each training is kept at once in a journal beside ``out``, so calling again does only what is
+    missing, also with more seeds or a larger sample.
+
+    Args:
+        benchmark: A live benchmark, or its registered name.
+        out: The file to write. Its name ends in ``.arrow``.
+        seeds: Train each architecture with the seeds 1 to this number.
+        sample: Train only so many random architectures. The default is all.
+        fidelity: Train only on the schedule of this length. The default is every schedule.
+        name: The table's name. The default is the benchmark's, ending in ``/table``.
+        jobs: How many trainings run at once.
+        scheduler: The address of a Dask scheduler, or a ``distributed.Client``, to train on.
+        progress: Show a progress bar.
+
+    Returns:
+        The table that was written. ``compare`` takes it, or its file, as a benchmark.
+
+    Examples:
+        >>> live = nas.from_training(
+        ...     lambda trial: 1 / trial.config["width"], {"width": [16, 32, 64]}, maximize=False
+        ... )
+        >>> table = nas.tabulate(live, "widths.arrow", seeds=2, progress=False)
+        >>> table.kind, table.space.size
+        ('table', 3)
     """
     _check_counts({"seeds": seeds, "sample": sample, "fidelity": fidelity, "jobs": jobs})
     path = _checked_path(out)

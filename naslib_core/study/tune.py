@@ -31,10 +31,15 @@ _SHOWN = 10
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Tuning:
-    """What ``tune`` returns.
+    """What ``tune`` returns. Print it for the ranking and the cost.
 
-    ``ranking`` has a row a configuration, best first, with its ``mean_rank`` and its ``failed``
-    runs. ``path`` is the record's file, or ``None`` without ``out``.
+    Attributes:
+        method: The method with the chosen settings, ready for ``compare``.
+        record: What was tried, on which benchmarks, and at what cost.
+        ranking: A frame with a row a configuration, best first. It has the label as ``method``, its
+            ``mean_rank``, and the number of ``failed`` runs.
+        results: The study that was run.
+        path: The record's file, or ``None`` without ``out``.
     """
 
     method: Method
@@ -88,14 +93,42 @@ def tune(
 ) -> Tuning:
     """Choose a method's ``tunable`` settings by random search, on validation scores alone.
 
-    The first configuration is the method as given, and settings that were given stay fixed. All
-    are run as an ordinary study, and the best mean rank over benchmarks and seeds wins. ``out``
-    gets that study and ``tuning.json``, which ``compare(tuning=...)`` takes. The same call with
-    more ``configurations`` extends it, and ``rerun`` starts them all afresh. The other arguments
-    are those of ``compare``.
+    The first configuration is the method as given, and settings that were given stay fixed. All are
+    run as an ordinary study, and the best mean rank over benchmarks and seeds wins.
+
+    Args:
+        method: The method to tune, given as to ``compare``.
+        benchmarks: The benchmarks to tune on, given as to ``compare``. Report on others.
+        seeds: A number N for the seeds 1..N, or the seeds themselves.
+        budget: What each run may spend.
+        configurations: How many to try. The same call with more of them extends the study.
+        out: The folder for the study and for ``tuning.json``, which ``compare(tuning=...)`` takes.
+            ``None`` keeps the study in memory.
+        noise: ``"run"`` answers a query with one recorded training, ``"mean"`` with their mean.
+        fidelity: The length of the schedule that a search may use. The default is the longest.
+        objectives: Further measures to minimise, such as ``"parameters"``.
+        limits: The highest value allowed of each measure; see ``compare``.
+        sources: Benchmarks of the same space to transfer from; see ``compare``.
+        source_evaluations: How many results a run gets from each source; by default 200.
+        workers: How many parallel trainers each run simulates.
+        jobs: How many runs execute at once. It never changes a result.
+        progress: Show a progress bar.
+        rerun: Run all configurations afresh.
+        scheduler: The address of a Dask scheduler, or a ``distributed.Client``, to run on.
+
+    Returns:
+        The chosen method, the ranking of all configurations, and the record of the tuning.
 
     Raises:
         InputError: If there is nothing to tune, or no run has a validation score.
+
+    Examples:
+        >>> tuning = nas.tune(
+        ...     "regularized-evolution", "minibench/mnist1d", seeds=3,
+        ...     budget=nas.Budget(evaluations=30), configurations=4, progress=False,
+        ... )
+        >>> tuning.method.name, len(tuning.ranking)
+        ('regularized-evolution', 4)
     """
     given = Method.of(method)
     ranges = open_ranges(given.config, given.given)

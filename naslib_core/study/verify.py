@@ -44,7 +44,14 @@ _CHECKED_FACTS = (
 
 @dataclass(frozen=True)
 class Verification:
-    """What ``verify`` found: a line for each difference, and for each thing it could not replay."""
+    """What ``verify`` found. Print it for the details, or read ``ok``.
+
+    Attributes:
+        replayed: How many runs were made again.
+        stored: How many runs the study has.
+        differences: A line for each thing that differs from what is stored.
+        skipped: A line for each thing that could not be replayed, with the reason.
+    """
 
     replayed: int
     stored: int
@@ -76,12 +83,27 @@ def verify(
 ) -> Verification:
     """Replay runs of a study, and compare them with what is stored, value by value.
 
-    Every shard's checksum is checked, and all runs of a shard that fails are replayed. Of the
-    others, ``sample`` runs of each method on each benchmark are drawn afresh on every call;
-    ``None`` replays all. Measured times are not compared.
+    Every shard's checksum is checked, and all runs of a shard that fails are replayed. Measured
+    times are not compared.
 
-    A method that no package holds is rebuilt from the source in ``study.json``, which runs that
-    code. ``stored_code=False`` leaves such methods out.
+    Args:
+        path: The study's folder.
+        sample: How many runs of each method on each benchmark to replay. They are drawn afresh on
+            every call. ``None`` replays all.
+        stored_code: Rebuild a method that no package holds from the source in ``study.json``, which
+            runs that code. ``False`` leaves such methods out.
+        progress: Show a progress bar.
+
+    Returns:
+        What was replayed, what differed, and what was skipped.
+
+    Examples:
+        >>> results = nas.compare(
+        ...     "local-search", "minibench/mnist1d", seeds=2, budget=nas.Budget(evaluations=5),
+        ...     out="runs/first", progress=False,
+        ... )
+        >>> print(nas.verify("runs/first", progress=False))
+        Replayed 6 of 6 runs: no difference.
     """
     from tqdm.auto import tqdm
 
