@@ -31,7 +31,12 @@ class MissingDataError(InputError):
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """Return ``"; did you mean 'x'?"`` for the closest known word, or a full stop."""
+    """Return ``"; did you mean 'x'?"`` for the closest known word, or a full stop.
+
+    Args:
+        word: What the user typed.
+        known: The words that would have been right.
+    """
     names = list(known)
     word = word[:200].lower()
     close = difflib.get_close_matches(word, names, n=1, cutoff=0.7)
@@ -41,13 +46,24 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 
 
 def quoted(value: object, limit: int = 120) -> str:
-    """Return the value's ``repr``, cut to a length that fits in a message."""
+    """Return the value's ``repr``, cut to a length that fits in a message.
+
+    Args:
+        value: What to show.
+        limit: The most characters to keep. Three dots mark a cut.
+    """
     text = repr(value)
     return text if len(text) <= limit else f"{text[:limit]}..."
 
 
 def explain(error: pydantic.ValidationError, known: Iterable[str], what: str = "setting") -> str:
-    """Put pydantic's findings into one line. ``known`` are the names that may be given."""
+    """Return the first five of pydantic's findings as one line.
+
+    Args:
+        error: What pydantic raised.
+        known: The names that may be given.
+        what: What the message calls such a name.
+    """
     names = list(known)
     findings = []
     for finding in error.errors()[:5]:
@@ -68,7 +84,18 @@ def explain(error: pydantic.ValidationError, known: Iterable[str], what: str = "
 
 
 def import_extra(module: str, extra: str) -> ModuleType:
-    """Import an optional dependency, or say which extra holds it."""
+    """Import an optional dependency, or say which extra holds it.
+
+    Args:
+        module: The module's name.
+        extra: The extra of naslib-core that installs it.
+
+    Returns:
+        The module.
+
+    Raises:
+        MissingDataError: If it cannot be imported.
+    """
     try:
         return importlib.import_module(module)
     except ImportError as error:
@@ -76,7 +103,12 @@ def import_extra(module: str, extra: str) -> ModuleType:
 
 
 def missing_extra(module: str, extra: str) -> MissingDataError:
-    """Return the error for an optional dependency that is not installed."""
+    """Return the error for an optional dependency that is not installed.
+
+    Args:
+        module: The module's name.
+        extra: The extra of naslib-core that installs it.
+    """
     return MissingDataError(
         f"{module!r} is not installed; it comes with the {extra!r} extra. "
         f'In a clone of naslib-core, run: pip install ".[{extra}]"'

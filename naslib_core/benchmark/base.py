@@ -30,7 +30,12 @@ Measurer = Callable[[Architecture], Mapping[str, float]]
 
 @dataclass(frozen=True)
 class Schedule:
-    """A training of ``length`` epochs, and the epochs at which it can be validated."""
+    """A training of one planned length, and the epochs at which it can be validated.
+
+    Args:
+        length: The number of epochs.
+        checkpoints: Ascending epochs that end with ``length``. The default is only the last.
+    """
 
     length: int
     checkpoints: tuple[int, ...] = ()
@@ -50,9 +55,17 @@ class Schedule:
 class Card:
     """What a report says about a benchmark.
 
-    ``notes`` are caveats, a sentence each. ``searches_on_test`` marks a benchmark whose
-    "validation" values come from test data. ``pipeline`` is the training pipeline's settings as
-    JSON, where it is runnable, and ``made_with`` the provenance of a table made here, as JSON.
+    Args:
+        summary: What the benchmark is, in one line.
+        edition: Which release or version of the data it is.
+        source: Where the data come from.
+        licence: The licence of the data.
+        citation: The paper to cite, as plain text.
+        bibtex: The same paper, for the report's references.
+        notes: Caveats, a sentence each.
+        searches_on_test: Whether its "validation" values come from test data.
+        pipeline: The settings of the training pipeline as JSON, where it is runnable.
+        made_with: How a table was made by ``tabulate``, as JSON.
     """
 
     summary: str = ""
@@ -68,12 +81,17 @@ class Card:
 
 
 class Query(NamedTuple):
-    """Train a canonical architecture up to epoch ``fidelity`` of the schedule of that length.
+    """What a benchmark's ``train`` is asked to do.
 
-    ``draw``, below 2**31, picks the recorded training or seeds a real one; ``None`` asks for the
-    mean over trainings. A query that continues an earlier one has its ``draw``, its fidelity as
-    ``start`` and its outcome's state as ``resume``. ``parent`` is the state of the training whose
-    weights to inherit.
+    Attributes:
+        architecture: The architecture to train, in its canonical form.
+        schedule: The planned length of the training.
+        fidelity: The epoch of that schedule to train up to.
+        draw: A number below 2**31 that picks the recorded training, or seeds a real one. ``None``
+            asks for the mean over trainings. A query that continues another has the same one.
+        start: The fidelity of the query that this one continues, or 0.
+        resume: The ``state`` of that query's outcome.
+        parent: The ``state`` of the training whose weights to inherit.
     """
 
     architecture: Architecture
@@ -88,9 +106,12 @@ class Query(NamedTuple):
 class Outcome(NamedTuple):
     """The answer to a query.
 
-    ``value`` is the validation result, NaN if the training failed. ``seconds`` is the time from
-    ``start`` to ``fidelity``. ``training`` identifies the training that was drawn. ``state`` is
-    whatever continuing, inheriting from or testing this model needs; no method sees it.
+    Args:
+        value: The validation result, or NaN if the training failed.
+        seconds: The training time from the query's ``start`` to its ``fidelity``.
+        training: A number that identifies the training that was drawn.
+        measures: Further numbers by name, such as the parameter count.
+        state: Whatever is needed to continue, inherit from or test this model. No method sees it.
     """
 
     value: float
@@ -101,7 +122,13 @@ class Outcome(NamedTuple):
 
 
 class Score(NamedTuple):
-    """An architecture under the final pipeline: its mean results, and one training's time."""
+    """How good an architecture is under the final pipeline. What is not known is NaN.
+
+    Args:
+        valid: Its mean validation result.
+        test: Its mean test result.
+        seconds: The time of one training.
+    """
 
     valid: float = math.nan
     test: float = math.nan
@@ -162,14 +189,31 @@ class Benchmark(ABC):
 
     @abstractmethod
     def train(self, query: Query) -> Outcome:
-        """Answer a query without touching test data. Equal queries get equal values."""
+        """Answer a query without touching test data. Equal queries get equal values.
+
+        Args:
+            query: The architecture, and how far to train it.
+
+        Returns:
+            The validation result, with its time and its measures.
+        """
 
     @abstractmethod
     def score(self, architecture: Architecture, seed: int) -> Score:
-        """Judge an incumbent, after its run. ``seed`` is for benchmarks that train to do so."""
+        """Return the final results of an incumbent. It is called only after a run.
+
+        Args:
+            architecture: The incumbent, in its canonical form.
+            seed: The seed of the training, for a benchmark that trains to find out.
+        """
 
     def test_model(self, query: Query, outcome: Outcome) -> float:
-        """Return the test result of the very model that a query trained, after its run."""
+        """Return the test result of the very model that a query trained, after its run.
+
+        Args:
+            query: The query that trained the model.
+            outcome: What ``train`` returned for it.
+        """
         return math.nan
 
     @property
@@ -183,7 +227,11 @@ class Benchmark(ABC):
         return Score()
 
     def worst(self, measure: str | None = None) -> float:
-        """Return the reference point's coordinate for a measure or, by default, the metric."""
+        """Return the worst value that can occur, or NaN. Hypervolumes are measured from it.
+
+        Args:
+            measure: The name of a measure. The default is the metric.
+        """
         return math.nan
 
     def true_front(self, objectives: Sequence[str]) -> tuple[tuple[float, ...], ...]:
@@ -191,7 +239,11 @@ class Benchmark(ABC):
         return ()
 
     def noise(self, schedule: int) -> str:
-        """Say in a few words what differs between two queries of one architecture."""
+        """Return a few words on what differs between two queries of one architecture.
+
+        Args:
+            schedule: The length of the schedule that is queried.
+        """
         return "a new training for each query"
 
     def measurer(self) -> Measurer | None:
@@ -206,6 +258,12 @@ class Benchmark(ABC):
 
         A limit on such a measure cuts the space. By default they are those of ``measurer``.
         Methods get it, so it must hold no reference to the benchmark.
+
+        Args:
+            measure: The measure's name.
+
+        Returns:
+            A function of an architecture, or ``None`` if the measure takes a training.
         """
         free = self.measurer()
         if free is None or measure not in free(self.space.sample(np.random.default_rng(0))):
@@ -232,7 +290,14 @@ def _one_of(measurer: Measurer, name: str, architecture: Architecture) -> float:
 
 
 def fingerprint_of(*parts: object) -> str:
-    """Hash arrays and values that JSON can hold, alike on every machine."""
+    """Hash arrays and values that JSON can hold, alike on every machine.
+
+    Args:
+        *parts: NumPy arrays, and values that JSON can hold. Their order matters.
+
+    Returns:
+        Sixteen hexadecimal digits.
+    """
     digest = hashlib.sha256()
     for part in parts:
         if isinstance(part, np.ndarray):

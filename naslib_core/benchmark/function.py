@@ -73,6 +73,17 @@ def from_function(
         failures: Exceptions that count as a failed training, such as running out of memory.
         scores_every_incumbent: After a run, train and test every incumbent that it had, and not
             only the last. Curves of test results need that.
+
+    Examples:
+        >>> space = nas.GraphSpace.from_choices({"width": [16, 32, 64], "depth": [1, 2, 3]})
+        >>> def train(architecture, fidelity, seed):
+        ...     config = space.values(architecture)
+        ...     return 1 / (config["width"] * config["depth"])  # in place of a real training
+        >>> mine = nas.from_function(space, train, metric="loss", maximize=False)
+        >>> budget = nas.Budget(evaluations=4)
+        >>> results = nas.compare("tpe", mine, seeds=2, budget=budget, progress=False)
+        >>> results.summary()["method"].tolist()
+        ['tpe', 'random-sampling', 'random-search']
     """
     space = as_space(space)
     _check_function("train", train)

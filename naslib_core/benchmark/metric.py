@@ -37,7 +37,13 @@ MAXIMIZE_BY_DEFAULT = cast("bool", _Default(True))
 
 @dataclass(frozen=True)
 class Metric:
-    """What a benchmark's values mean."""
+    """What a benchmark's values mean.
+
+    Args:
+        name: What reports call the values, such as ``"accuracy"``.
+        unit: Their unit, such as ``"%"``.
+        maximize: Whether higher values are better.
+    """
 
     name: str
     _: KW_ONLY

@@ -27,10 +27,17 @@ AXES = ("evaluations", "train_seconds", "elapsed_seconds")
 
 @dataclass(frozen=True, kw_only=True)
 class Budget:
-    """What a run may spend, on exactly one axis.
+    """What a run may spend. Give exactly one of the three costs.
 
-    ``evaluations`` counts full trainings of the schedule that the search uses. ``train_seconds``
-    is the benchmark's own clock, and ``elapsed_seconds`` that clock with parallel workers.
+    Args:
+        evaluations: Full trainings of the schedule that the search uses. A training of half the
+            length counts half.
+        train_seconds: Seconds of training on the benchmark's own clock, summed over all workers.
+        elapsed_seconds: Seconds on that clock from the start of the run, with workers in parallel.
+
+    Examples:
+        >>> print(nas.Budget(train_seconds=12_000))
+        12,000 train seconds
     """
 
     evaluations: float | None = None
@@ -102,7 +109,26 @@ def unwatched() -> Iterator[None]:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Problem:
-    """A benchmark as a method sees it. No reference leads from here to a table or a test value."""
+    """A benchmark as a method sees it. No reference leads from here to a table or a test value.
+
+    Attributes:
+        space: The architectures that the method may propose.
+        metric: What the values of observations mean.
+        budget: What the run may spend.
+        rng: The run's source of random numbers.
+        fidelities: The fidelities that a trial may ask for, ascending. A trial at the last one
+            costs one evaluation.
+        resumable: Whether those are points of one training, so that resuming pays only the
+            difference.
+        final_fidelity: The final pipeline's fidelity, open to trials of phase ``validation``.
+        objectives: Measures to minimise beside the loss. Each observation has them.
+        limits: The highest value allowed of each measure that the study limits.
+        open_limits: The limited measures that ``space`` does not keep to, since only a trial shows
+            them. A trial that is over such a limit comes back as failed, with its measures.
+        workers: How many trials may be pending at once.
+        evaluation_cost: What an average evaluation takes from the budget, in its unit. It is NaN if
+            that is not known.
+    """
 
     space: Space
     metric: Metric
@@ -110,31 +136,13 @@ class Problem:
     rng: np.random.Generator
 
     fidelities: tuple[int, ...]
-    """The ladder, ascending. A trial at its top costs one evaluation."""
-
     resumable: bool
-    """Whether the ladder is one training's curve, so that resuming pays only the difference."""
-
     final_fidelity: int
-    """The final pipeline's fidelity, open to trials of phase ``validation``."""
-
     objectives: tuple[str, ...] = ()
-    """Measures to minimise beside the loss. Each observation has them."""
-
     limits: Mapping[str, float] = field(default_factory=dict)
-    """The highest value allowed of each measure that the study limits."""
-
     open_limits: tuple[str, ...] = ()
-    """The limited measures that ``space`` does not keep to, since only a trial shows them.
-
-    A trial that is over such a limit comes back as failed, with its measures.
-    """
-
     workers: int = 1
-    """How many trials may be pending at once."""
-
     evaluation_cost: float = 1.0
-    """What an average evaluation takes from the budget, in its unit; NaN if that is not known."""
 
     _meter: Meter = field(default_factory=Meter, repr=False)
     _usage: Usage = field(default_factory=Usage, repr=False)
@@ -200,6 +208,9 @@ class Problem:
 
         Recorded costs that the study limits are among them. The report says which measures a
         method looked up.
+
+        Args:
+            architecture: An architecture of the space.
         """
         known = {} if self._measurer is None else self._measurer(architecture)
         found = {name: float(value) for name, value in known.items()}
@@ -209,7 +220,9 @@ class Problem:
     def child(self, share: float) -> Problem:
         """Return the problem for an inner method, with its own random stream.
 
-        Its budget is ``share`` of this one's, and its ``spent`` counts from now.
+        Args:
+            share: The part of this problem's budget that it gets, above 0 and at most 1. Its
+                ``spent`` counts from now.
         """
         if not 0 < share <= 1:
             raise InputError(f"share={share!r} must be above 0 and at most 1")

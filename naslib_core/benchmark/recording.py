@@ -17,18 +17,23 @@ from naslib_core.typing import Floats
 
 
 class Recording:
-    """Results by architecture (N), training (T) and checkpoint (C).
-
-    - ``valid``, shape (N, T, C). NaN is a failed training.
-    - ``count``, shape (N,): how many trainings each architecture has, first in line. Default T.
-    - ``seconds``: cumulative (N, T, C), or (N, T) for whole trainings, spread evenly over epochs.
-    - ``test``: each training's (N, T, C), or (N, T) at the last checkpoint only.
-    - ``test_mean``, shape (N,): where test results are known only as means.
-    - ``averaged`` says that ``valid`` holds means and not single trainings.
+    """A table's results on one schedule, by architecture (N), training (T) and checkpoint (C).
 
     A mean is over the trainings that did not fail. A training without a recorded time is charged
     the average time, since a free trial would be a way round the budget. Gaps in a curve of times
     are filled from that training's own.
+
+    Args:
+        checkpoints: The ascending epochs at which results were recorded. The last is the length of
+            the schedule.
+        valid: The validation results, of shape (N, T, C). NaN is a failed training.
+        count: How many trainings each architecture has, of shape (N,). They come first along T. The
+            default is T for all.
+        seconds: Cumulative times of shape (N, T, C), or the times of whole trainings, of shape (N,
+            T), which are spread evenly over the epochs.
+        test: The test results, of shape (N, T, C), or (N, T) for the last checkpoint only.
+        test_mean: The test results where they are known only as means, of shape (N,).
+        averaged: Whether ``valid`` holds means and not single trainings.
     """
 
     def __init__(
@@ -150,7 +155,12 @@ class Recording:
         return self.test.item(row, training) if fidelity == self.length else math.nan
 
     def mean(self, array: Floats | None, fidelity: int | None = None) -> NDArray[np.float64]:
-        """Average one of the arrays over trainings, at a checkpoint: by default the last."""
+        """Return each architecture's mean over its trainings.
+
+        Args:
+            array: One of this recording's arrays, such as ``valid``. ``None`` gives only NaN.
+            fidelity: The checkpoint. The default is the last.
+        """
         if array is None:
             return np.full(len(self.valid), np.nan)
         values = array[:, :, self._column[fidelity or self.length]] if array.ndim == 3 else array

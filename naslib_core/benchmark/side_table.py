@@ -44,8 +44,13 @@ class SideTable:
         score_epochs: What a run pays for reading one score, in epochs of an average training.
         card: Its origin, its licence and its caveats, for the report.
 
-    Example:
-        ``table.join(SideTable("my-phone", cells, measures={"latency/phone": seconds}))``
+    Examples:
+        >>> table = nas.get_benchmark("minibench/mnist1d")
+        >>> cells = list(table.space.architectures())
+        >>> seconds = np.full(len(cells), 0.002)  # in place of real timings
+        >>> table.join(nas.SideTable("my-phone", cells, measures={"latency/phone": seconds}))
+        >>> "latency/phone" in table.measures
+        True
     """
 
     def __init__(

@@ -71,12 +71,30 @@ class _OneRow(Mapping[str, float]):
 
 
 class Table(Benchmark):
-    """Recorded trainings of canonical architectures, one ``Recording`` a schedule.
+    """A benchmark that looks up recorded trainings.
 
-    ``architectures`` may come in any order; the arrays of ``recordings`` and ``measures`` follow
-    that order. Afterwards all follow ``space.rows``. Counts of ``parameters`` and
-    ``multiply_adds`` are plain counts, not millions. ``pipeline`` is the name of the registered
-    live benchmark that can train these architectures.
+    To make one from a CSV file or a data frame, use ``load_table``.
+
+    Args:
+        name: The benchmark's name in a study.
+        space: The space that the architectures belong to. The table's own ``space`` holds only
+            those that it has.
+        architectures: Canonical architectures in any order, which the arrays of ``recordings`` and
+            ``measures`` follow. In the table, all follow ``space.rows``.
+        recordings: The results, one ``Recording`` for each schedule.
+        metric: What the results mean.
+        measures: An array for each further measure. ``parameters`` and ``multiply_adds`` are plain
+            counts, not millions.
+        card: What a report says about it.
+        pipeline: The name of the registered live benchmark that can train these architectures.
+
+    Examples:
+        >>> space = nas.GraphSpace.from_choices({"width": [16, 32]})
+        >>> valid = np.array([[[0.7], [0.8]], [[0.9], [1.0]]])  # two trainings of each
+        >>> recordings = [nas.Recording([10], valid)]
+        >>> table = nas.Table("mine", space, [(0,), (1,)], recordings, metric=nas.Metric("score"))
+        >>> table.score("width=16").valid
+        0.75
     """
 
     kind = "table"
@@ -187,7 +205,12 @@ class Table(Benchmark):
         return value, seconds, training, measures, None
 
     def score(self, architecture: Architecture | str, seed: int = 0) -> Score:
-        """Return the mean results of an architecture, given as a tuple or in its notation."""
+        """Return the mean results of an architecture.
+
+        Args:
+            architecture: A tuple, or text in the space's notation.
+            seed: It has no effect on a table.
+        """
         if isinstance(architecture, str | int):
             architecture = self.space.parse(str(architecture))
         row, final = self.space.row(architecture), self.final

@@ -47,9 +47,13 @@ class Meter:
         self.spent = 0.0
 
     def book(self, evaluations: float, seconds: float, *, wall: float | None = None) -> None:
-        """Add work, as a share of an average full training's multiply-adds, and its duration.
+        """Add a piece of work to the account.
 
-        Where ``seconds`` is CPU time, ``wall`` keeps the wait for a core out of the overhead.
+        Args:
+            evaluations: Its multiply-adds, as a share of those of an average full training.
+            seconds: Its duration.
+            wall: The real time that passed, where ``seconds`` is CPU time. It keeps the wait for a
+                core out of the method's overhead.
         """
         if not (0 <= evaluations < math.inf and 0 <= seconds < math.inf):
             raise ValueError(f"cannot book {evaluations} evaluations in {seconds} seconds")
@@ -62,14 +66,16 @@ class Meter:
 class SupernetSettings:
     """How a supernet differs from the pipeline's stand-alone networks.
 
-    ``batch_norm`` says which statistics validation uses: each batch's own, or running means from
-    training. ``affine`` gives the norms in cells a scale and a shift. ``extra_norms`` adds the
-    norms that a space's published supernet has and its networks lack. ``None`` keeps the
-    pipeline's value.
-
-    With ``partial_channels`` of K above 1, a choice of ops acts on the first 1/K of its input's
-    channels, as in PC-DARTS. The others pass by, times the sum of the ops' weights, and all are
-    then shuffled. Ops that change the number of channels act on all of them.
+    Args:
+        batch_norm: Which statistics validation uses: each ``"batch"``'s own, or ``"running"`` means
+            from training.
+        affine: Give the norms in cells a scale and a shift.
+        extra_norms: Add the norms that a space's published supernet has and its networks lack.
+        batch_size: The examples in a batch. ``None`` keeps the pipeline's value.
+        learning_rate: The initial learning rate. ``None`` keeps the pipeline's value.
+        partial_channels: With K above 1, a choice of ops acts on the first 1/K of its input's
+            channels, as in PC-DARTS. The others pass by, times the sum of the ops' weights, and all
+            are then shuffled. Ops that change the number of channels act on all of them.
     """
 
     batch_norm: Literal["batch", "running"] = "batch"
@@ -81,7 +87,13 @@ class SupernetSettings:
 
 
 class Gradients(NamedTuple):
-    """A batch's loss, and its gradients. ``weights`` is empty unless it was asked for."""
+    """What ``Supernet.gradients`` returns.
+
+    Attributes:
+        loss: The batch's loss.
+        mixture: Its gradient with respect to the mixture.
+        weights: Its gradient with respect to the network's weights. It is empty unless asked for.
+    """
 
     loss: float
     mixture: Floats
@@ -89,14 +101,24 @@ class Gradients(NamedTuple):
 
 
 class Lookahead(NamedTuple):
-    """A step of gradient descent that was not taken: the weights' change, and its learning rate."""
+    """A step of gradient descent that was worked out, but not taken.
+
+    Attributes:
+        offset: How the step would change the weights.
+        rate: Its learning rate.
+    """
 
     offset: Floats
     rate: float
 
 
 class Curvature(NamedTuple):
-    """A loss's gradient by the mixture, and what multiplies a vector by its Hessian."""
+    """What ``Supernet.curvature`` returns.
+
+    Attributes:
+        gradient: The gradient of the loss with respect to the mixture.
+        times: A function that multiplies a vector by the Hessian.
+    """
 
     gradient: Floats
     times: Callable[[Floats], Floats]
@@ -114,19 +136,37 @@ class Supernet(Protocol):
         """The layout of its mixtures."""
 
     def batches(self, split: Literal["train", "valid"]) -> int:
-        """Return the number of batches in an epoch of a split."""
+        """Return the number of batches in an epoch of a split.
+
+        Args:
+            split: ``"train"`` or ``"valid"``.
+        """
 
     def batch(self, split: Literal["train", "valid"]) -> object:
-        """Return the next shuffled, augmented batch, for the methods below. They never run out."""
+        """Return the next shuffled, augmented batch, for the methods below. They never run out.
+
+        Args:
+            split: ``"train"`` or ``"valid"``.
+        """
 
     def train(self, batch: object, subnet: Subnet, progress: float) -> float:
-        """Take one step on the weights that the subnet uses, and return the loss before it.
+        """Take one step on the weights that a subnet uses.
 
-        A loss that is not finite changes no weight.
+        Args:
+            batch: What ``batch`` returned.
+            subnet: An architecture, or a mixture.
+            progress: How far the search has come, from 0 to 1.
+
+        Returns:
+            The loss before the step. A loss that is not finite changes no weight.
         """
 
     def fine_tune(self, factor: float) -> None:
-        """Restart the weight optimizer, at a constant ``factor`` times the initial rate."""
+        """Restart the weight optimizer, with a constant learning rate.
+
+        Args:
+            factor: That rate, as a multiple of the initial one.
+        """
 
     def gradients(
         self,
@@ -136,20 +176,41 @@ class Supernet(Protocol):
         offset: Floats | None = None,
         of_weights: bool = False,
     ) -> Gradients:
-        """Differentiate the loss, as if ``offset`` had been added to the weights."""
+        """Return a batch's loss and its gradients. No weight changes.
+
+        Args:
+            batch: What ``batch`` returned.
+            mixture: A weight for each value of each choice, as ``Relaxation`` lays them out.
+            offset: Work as if this had been added to the network's weights; see ``lookahead``.
+            of_weights: Differentiate with respect to the network's weights too.
+        """
 
     def lookahead(self, batch: object, mixture: Floats, progress: float) -> Lookahead:
-        """Return what SGD would do, with the pipeline's rate, clipping, L2 and any momentum."""
+        """Return what SGD would do, with the pipeline's rate, clipping, L2 and any momentum.
+
+        Args:
+            batch: What ``batch`` returned.
+            mixture: A weight for each value of each choice, as ``Relaxation`` lays them out.
+            progress: How far the search has come, from 0 to 1.
+        """
 
     def curvature(self, batch: object, mixture: Floats) -> Curvature:
-        """Differentiate the loss twice by the mixture. It holds until the next ``train``."""
+        """Return the loss's gradient and Hessian, which hold until the next ``train``.
+
+        Args:
+            batch: What ``batch`` returned.
+            mixture: The mixture at which, and with respect to which, the loss is differentiated.
+        """
 
     def validate(
         self, architecture: Subnet, *, batches: int | None = None, start: int = 0
     ) -> float:
         """Return a subnet's value in the trainer's metric, or NaN if its outputs are not finite.
 
-        It reads all validation data, or ``batches`` fixed batches from number ``start`` on.
+        Args:
+            architecture: An architecture, or a mixture.
+            batches: How many fixed batches to read. The default is all validation data.
+            start: The number of the first of those batches.
         """
 
 
@@ -165,10 +226,22 @@ class Trainer(Protocol):
         """Which of the needs ``supernet`` and ``vectors`` it meets."""
 
     def supernet(self, settings: SupernetSettings) -> Supernet:
-        """Return a new supernet. Each call gives other initial weights."""
+        """Return a new supernet. Each call gives other initial weights.
+
+        Args:
+            settings: How it differs from the pipeline's stand-alone networks.
+        """
 
     def proxy(self, name: Proxy, architecture: Architecture) -> float:
-        """Score an untrained network. Higher is better, and an undefined score is ``-inf``."""
+        """Return a zero-cost score of an untrained network.
+
+        Args:
+            name: The score, such as ``"synflow"``.
+            architecture: An architecture of the space.
+
+        Returns:
+            The score, of which higher is better. An undefined one is ``-inf``.
+        """
 
 
 TrainerFactory: TypeAlias = Callable[[Meter, int], Trainer]

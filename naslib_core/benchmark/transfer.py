@@ -30,14 +30,13 @@ _MOST_IDLE_DRAWS = 2000
 class Source:
     """A sample of another benchmark's validation results, as a method gets it.
 
+    The best of the sample is ``source.architectures[source.losses.argmin()]``.
+
     Attributes:
         name: The benchmark's name.
         metric: What its values are. Each source has its own scale and direction.
         architectures: Distinct architectures in random order, all of which the method may propose.
         values: A full training's result for each, or NaN where it failed.
-
-    Example:
-        ``source.architectures[source.losses.argmin()]`` is the best of a source's sample.
     """
 
     name: str

@@ -31,6 +31,23 @@ class Optimizer(ABC):
 
     Write ``ask``, and perhaps ``setup``, ``tell`` and ``incumbent``. Draw every random number
     from ``self.rng``. Settings go into a nested ``Config`` class and arrive as ``self.config``.
+
+    Args:
+        problem: The space, the budget and the random numbers of the run. A study supplies it.
+        config: The settings. The default is ``Config()``.
+
+    Examples:
+        >>> class Climb(nas.Optimizer):
+        ...     def ask(self):
+        ...         if (best := self.incumbent()) is None:
+        ...             return nas.Trial(self.space.sample(self.rng))
+        ...         return nas.Trial(self.space.mutate(best, self.rng))
+        >>> results = nas.compare(
+        ...     Climb, "minibench/mnist1d", seeds=3, budget=nas.Budget(evaluations=20),
+        ...     progress=False,
+        ... )
+        >>> results.summary()["method"].tolist()
+        ['Climb', 'random-sampling', 'random-search']
     """
 
     Config: ClassVar[type[settings.Config]] = settings.Config
@@ -67,17 +84,29 @@ class Optimizer(ABC):
 
     @classmethod
     def needs_with(cls, config: Any) -> Collection[str]:
-        """Return ``needs``. Override where the needs depend on the settings."""
+        """Return ``needs``. Override where the needs depend on the settings.
+
+        Args:
+            config: The settings, an instance of the class's ``Config``.
+        """
         return cls.needs
 
     @classmethod
     def replays_with(cls, config: Any) -> bool:
-        """Say whether the same seed gives the same trials. Override where it cannot."""
+        """Say whether the same seed gives the same trials. Override where it cannot.
+
+        Args:
+            config: The settings, an instance of the class's ``Config``.
+        """
         return True
 
     @classmethod
     def notes_with(cls, config: Any) -> Collection[str]:
-        """Return sentences that a report must say of the method with these settings."""
+        """Return sentences that a report must say of the method with these settings.
+
+        Args:
+            config: The settings, an instance of the class's ``Config``.
+        """
         return ()
 
     def setup(self) -> None:  # noqa: B027 - optional, so not abstract
@@ -85,21 +114,35 @@ class Optimizer(ABC):
 
     @abstractmethod
     def ask(self) -> Trial | Step | None:
-        """Propose a trial or report a step. ``None`` waits for pending trials, or else finishes."""
+        """Say what to do next.
+
+        Returns:
+            A ``Trial`` to train, or a ``Step`` of the method's own work that it has just done.
+            ``None`` waits for the pending trials, and ends the run if there are none.
+        """
 
     def tell(self, trial: Trial, observation: Observation) -> None:  # noqa: B027 - optional
-        """Take in the result of a trial that ``ask`` returned, in order of completion."""
+        """Take in the result of a trial that ``ask`` returned, in order of completion.
+
+        Args:
+            trial: The very object that ``ask`` returned.
+            observation: Its result. Its ``loss`` is always to be minimised.
+        """
 
     def observe(self, architecture: Architecture, observation: Observation) -> None:
         """Take in a result that ``ask`` did not ask for, such as a known good configuration's.
 
         Without it, a method cannot start from given results, nor go on with a search that it no
         longer replays.
+
+        Args:
+            architecture: The architecture that was trained.
+            observation: Its result.
         """
         raise NotImplementedError
 
     def incumbent(self) -> Architecture | None:
-        """Name the answer so far: by default the best result at the highest fidelity seen."""
+        """Return the answer so far, by default the best result at the highest fidelity seen."""
         return self._leader
 
     def teardown(self) -> None:  # noqa: B027 - optional, so not abstract

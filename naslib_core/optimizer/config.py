@@ -40,6 +40,16 @@ def tunable(
 
     The range guides tuning and does not limit what a user may set: the annotation does that,
     for example ``pydantic.PositiveInt``.
+
+    Args:
+        default: The setting's value unless one is given.
+        low: The lowest value that tuning tries. Give ``low`` and ``high``, or else ``values``.
+        high: The highest value that tuning tries.
+        log: Draw from that range on a log scale.
+        values: The values among which tuning chooses.
+
+    Returns:
+        What to assign to the setting in a ``Config`` class.
     """
     ranged = low is not None and high is not None and low <= high and (low > 0 or not log)
     if ranged == bool(values):
@@ -48,7 +58,15 @@ def tunable(
 
 
 def component(default: T, *, off: object) -> T:
-    """Declare a part of a method, and the value with which an ablation switches it off."""
+    """Declare a part of a method that an ablation can switch off.
+
+    Args:
+        default: The setting's value unless one is given, or what ``tunable`` returned.
+        off: The value that switches the part off.
+
+    Returns:
+        What to assign to the setting in a ``Config`` class.
+    """
     return _marked(default, Component(off))
 
 
@@ -62,7 +80,17 @@ def _marked(default: T, mark: object) -> T:
 
 
 class Config(pydantic.BaseModel):
-    """The settings of an optimizer: frozen, typed, and closed to unknown names."""
+    """The settings of an optimizer: frozen, typed, and closed to unknown names.
+
+    It is a pydantic model. Subclass it inside an optimizer, with a field for each setting.
+
+    Examples:
+        >>> class Config(nas.Config):
+        ...     patience: int = nas.tunable(10, low=2, high=50)
+        ...     restarts: bool = nas.component(True, off=False)
+        >>> Config(patience=3)
+        Config(patience=3, restarts=True)
+    """
 
     model_config = pydantic.ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True

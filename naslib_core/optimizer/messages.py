@@ -14,14 +14,18 @@ from naslib_core.space import Architecture
 
 
 class Trial:
-    """A request to train one architecture to one fidelity, by default the top of the ladder.
+    """A method's request to train one architecture to one fidelity.
 
-    ``resume`` continues an earlier trial's training, and implies its architecture. ``parent``
-    starts from an earlier trial's weights. ``phase`` is ``"search"``, ``"tuning"`` or
-    ``"validation"``. Trials compare by identity, so they can key a method's own records.
+    Trials compare by identity, so they can key a method's own records.
 
-    ``log`` holds the method's own numbers and texts by name, such as a prediction or a prompt. It
-    is stored after ``tell``, which may still set it, and ``Results.logs`` reads it back.
+    Args:
+        architecture: What to train. It may be left out with ``resume``.
+        fidelity: How long to train, one of ``problem.fidelities``. The default is the highest.
+        resume: An earlier trial whose training this one continues.
+        parent: An earlier trial whose weights this one starts from.
+        phase: What the cost is booked under: ``"search"``, ``"tuning"`` or ``"validation"``.
+        log: The method's own numbers and texts by name, such as a prediction or a prompt. It is
+            stored after ``tell``, which may still set it, and ``Results.logs`` reads it back.
     """
 
     # Not a frozen dataclass: building one of those takes longer than looking a trial up.
@@ -56,8 +60,10 @@ class Trial:
 class Step:
     """A unit of the method's own work, already done. It costs what the trainer metered.
 
-    ``weights`` gives each choice's current preferences over its values, for the report.
-    ``log`` is as in ``Trial``.
+    Args:
+        phase: What the cost is booked under: ``"search"``, ``"tuning"`` or ``"validation"``.
+        weights: Each choice's current preferences over its values, for the report.
+        log: The method's own numbers and texts by name, which ``Results.logs`` reads back.
     """
 
     phase: str = "search"
@@ -66,10 +72,16 @@ class Step:
 
 
 class Observation(NamedTuple):
-    """A trial's result.
+    """A trial's result, as a method is told it.
 
-    ``loss`` is always minimised, and infinite if the training failed. ``value`` is the same
-    result in the benchmark's unit. ``evaluations`` and ``seconds`` are what this trial cost.
+    Attributes:
+        loss: The result, signed so that lower is better. It is infinite if the training failed.
+        value: The same result in the benchmark's unit.
+        failed: Whether the training failed.
+        measures: Further numbers by name, such as the study's objectives.
+        fidelity: How far the architecture was trained.
+        evaluations: What this trial cost, in full trainings.
+        seconds: What it cost on the benchmark's clock, or NaN if there is none.
     """
 
     loss: float

@@ -97,9 +97,8 @@ def _exists(module: str) -> bool:
 class Registry:
     """What a plugin's ``naslib_register`` hook receives.
 
-    A reference is text, ``"package.module:attribute"``. ``summary`` is the line that
-    ``naslib list`` shows. ``arguments`` are passed to the referenced callable by keyword.
-    ``extra`` names the extra of naslib-core without which the module cannot be imported.
+    Each method registers a name with a reference, which is text such as
+    ``"package.module:attribute"``. Nothing is imported until the name is used.
     """
 
     def __init__(self, owner: str) -> None:
@@ -109,13 +108,27 @@ class Registry:
     def method(
         self, name: str, reference: str, *, summary: str = "", extra: str | None = None
     ) -> None:
-        """Register a subclass of ``Optimizer``."""
+        """Register a subclass of ``Optimizer``.
+
+        Args:
+            name: What users call the method.
+            reference: Where it is, as ``"package.module:attribute"``.
+            summary: The line that ``naslib list`` shows.
+            extra: The extra of naslib-core without which the module cannot be imported.
+        """
         self._add("method", name, reference, summary=summary, extra=extra)
 
     def predictor(
         self, name: str, reference: str, *, summary: str = "", extra: str | None = None
     ) -> None:
-        """Register a subclass of ``Predictor``, or a zero-cost score of ``(network, batch)``."""
+        """Register a subclass of ``Predictor``, or a zero-cost score of ``(network, batch)``.
+
+        Args:
+            name: What users call the predictor.
+            reference: Where it is, as ``"package.module:attribute"``.
+            summary: The line that ``naslib list`` shows.
+            extra: The extra of naslib-core without which the module cannot be imported.
+        """
         self._add("predictor", name, reference, summary=summary, extra=extra)
 
     def space(
@@ -126,7 +139,14 @@ class Registry:
         summary: str = "",
         arguments: Mapping[str, Any] | None = None,
     ) -> None:
-        """Register a class or function that returns a ``Space``."""
+        """Register a class or function that returns a ``Space``.
+
+        Args:
+            name: What users call the space.
+            reference: Where it is, as ``"package.module:attribute"``.
+            summary: The line that ``naslib list`` shows.
+            arguments: Keyword arguments to call it with.
+        """
         self._add("space", name, reference, summary=summary, arguments=dict(arguments or {}))
 
     def benchmark(
@@ -141,9 +161,17 @@ class Registry:
     ) -> None:
         """Register a class or function that returns a ``Benchmark``.
 
-        Its further keyword arguments are settings, given as ``name:key=value``. ``offers`` lists
-        the needs of methods that it meets, so that a refusal can point to it, and ``"live"`` if
-        its trials really train.
+        Its further keyword arguments are settings, which users give as ``name:key=value``. It gets
+        those as text, and must validate them.
+
+        Args:
+            name: What users call the benchmark.
+            reference: Where it is, as ``"package.module:attribute"``.
+            summary: The line that ``naslib list`` shows.
+            arguments: Keyword arguments to call it with.
+            extra: The extra of naslib-core without which the module cannot be imported.
+            offers: The needs of methods that it meets, so that a refusal can point to it, and
+                ``"live"`` if its trials really train.
         """
         self._add(
             "benchmark",
@@ -173,7 +201,14 @@ class Registry:
     def data(
         self, name: str, reference: str, *, summary: str = "", extra: str | None = None
     ) -> None:
-        """Register a ``DataSource``, for ``naslib data``."""
+        """Register a ``DataSource``, for ``naslib data``.
+
+        Args:
+            name: What users call the data.
+            reference: Where it is, as ``"package.module:attribute"``.
+            summary: The line that ``naslib list`` shows.
+            extra: The extra of naslib-core without which the module cannot be imported.
+        """
         self._add("data", name, reference, summary=summary, extra=extra)
 
     def _add(self, kind: str, name: str, reference: str, **details: Any) -> None:

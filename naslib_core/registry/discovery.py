@@ -28,11 +28,19 @@ class Hooks:
 
     @_hookspec
     def naslib_register(self, registry: Registry) -> None:
-        """Register methods, predictors, spaces, benchmarks, suites and data sources."""
+        """Register methods, predictors, spaces, benchmarks, suites and data sources.
+
+        Args:
+            registry: What to register them with.
+        """
 
     @_hookspec
     def naslib_run_finished(self, run: Mapping[str, Any]) -> None:
-        """Observe a run once it is stored: its row of ``Results.final()``, in the main process."""
+        """Observe a run once it is stored. It is called in the main process.
+
+        Args:
+            run: The run's row of ``Results.final()``.
+        """
 
 
 @dataclass(frozen=True)

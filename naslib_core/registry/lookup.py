@@ -17,7 +17,18 @@ from naslib_core.space import Space
 
 
 def get_space(name: str) -> Space:
-    """Return a registered space. See ``naslib list spaces``."""
+    """Return a registered space.
+
+    Args:
+        name: One of the names that ``naslib list spaces`` shows.
+
+    Examples:
+        >>> space = nas.get_space("nasbench201")
+        >>> space.size
+        15625
+        >>> space.is_valid(space.sample(np.random.default_rng(1)))
+        True
+    """
     entry = catalog().find("space", _text("space", name))
     space = _built(entry, {})
     if not isinstance(space, Space):
@@ -27,10 +38,24 @@ def get_space(name: str) -> Space:
 
 
 def get_benchmark(name: str, **settings: Any) -> Benchmark:
-    """Open a registered benchmark. See ``naslib list benchmarks``.
+    """Open a registered benchmark.
 
-    Settings come as keywords or in the name, as in ``"darts/cifar10:epochs=5"``. The factory
-    gets the latter as text, and validates them.
+    Args:
+        name: One of the names that ``naslib list benchmarks`` shows. Settings may follow it, as in
+            ``"darts/cifar10:epochs=5"``.
+        **settings: Settings of the benchmark. They take precedence over those in the name.
+
+    Returns:
+        The benchmark, under a name that includes its settings.
+
+    Raises:
+        InputError: If the name or a setting is unknown.
+        MissingDataError: If its data are not on this machine. The message says how to get them.
+
+    Examples:
+        >>> benchmark = nas.get_benchmark("minibench/mnist1d")
+        >>> benchmark.kind, benchmark.space.size, round(benchmark.best.test, 2)
+        ('table', 729, 95.77)
     """
     base, typed = parse_spec(_text("benchmark", name))
     entry = catalog().find("benchmark", base)

@@ -24,11 +24,25 @@ _DRAWS_FOR_EACH = 20
 
 
 class Method:
-    """What a study compares: ``Method("tpe:gamma=0.2")`` or ``Method(Climb, patience=3)``.
+    """An optimizer with its settings and a label, which is what a study compares.
 
-    The optimizer is a registered name, a class, or a function of ``(problem, evaluate)``. The
-    label defaults to the text as typed, or to the class's name, followed by any keyword
-    settings. As the type of a setting in a ``Config``, it lets one method wrap another.
+    As the type of a setting in a ``Config``, it lets one method wrap another.
+
+    Args:
+        optimizer: A registered name, perhaps with settings as in ``"tpe:gamma=0.2"``, a subclass of
+            ``Optimizer``, or a function of ``(problem, evaluate)``.
+        label: Its name in results. The default is the text as typed, or the class's name, followed
+            by any keyword settings.
+        **settings: Values for the optimizer's ``Config``.
+
+    Raises:
+        InputError: If the name is unknown, or a setting is unknown or invalid.
+
+    Examples:
+        >>> nas.Method("tpe", gamma=0.2).label
+        'tpe:gamma=0.2'
+        >>> nas.Method("tpe:gamma=0.2", label="Greedy TPE").settings["gamma"]
+        0.2
     """
 
     kind: ClassVar[str] = "method"
@@ -94,13 +108,22 @@ class Method:
         return method if isinstance(method, cls) and method.kind == cls.kind else cls(method)
 
     def replace(self, *, label: str | None = None, **settings: Any) -> Self:
-        """Return the same optimizer with some settings changed."""
+        """Return the same optimizer with some settings changed.
+
+        Args:
+            label: The new method's label. The default is made from its name and settings.
+            **settings: The settings to change.
+        """
         return type(self)(self.name or self.optimizer, label=label, **{**self.given, **settings})
 
     def variants(self, count: int, rng: np.random.Generator) -> list[Method]:
         """Return this method and random variants of it, drawn from its ``tunable`` ranges.
 
-        All are different and valid. There are ``count``, or fewer where the ranges hold no more.
+        All are different and valid. Settings that were given stay as they are.
+
+        Args:
+            count: How many methods to return. There are fewer where the ranges hold no more.
+            rng: The source of random numbers.
         """
         ranges = open_ranges(self.config, self.given)
         found = {repr(self.settings): self}
@@ -141,7 +164,14 @@ class Method:
         return self.config.model_dump(mode="json")
 
     def start(self, problem: Problem) -> InnerSearch:
-        """Set the method to work inside another, on what ``problem.child`` returned."""
+        """Set the method to work inside another.
+
+        Args:
+            problem: What the outer method's ``problem.child`` returned.
+
+        Returns:
+            The running inner method, with ``ask``, ``tell`` and ``incumbent``.
+        """
         return InnerSearch(self.optimizer(problem, self.config), problem)
 
     def __str__(self) -> str:

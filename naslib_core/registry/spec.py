@@ -51,7 +51,12 @@ def _split(rest: str, text: str) -> list[str]:
 
 
 def format_spec(name: str, settings: Mapping[str, object]) -> str:
-    """Invert ``parse_spec``."""
+    """Return a name with settings as one text, such as ``"tpe:gamma=0.2"``.
+
+    Args:
+        name: The name of a method or a benchmark.
+        settings: Its settings. A value that holds commas or the like is put in round brackets.
+    """
 
     def word(value: object) -> str:
         text = str(value).lower() if isinstance(value, bool) else str(value)
