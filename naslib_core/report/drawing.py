@@ -36,6 +36,10 @@ def draw_architecture(graph: Graph, ax: Axes) -> None:
 
     The text is sized to the axes as they stand, and is never read as mathtext. Zero ops are
     faint and dashed. ``drawing_size`` suggests how large the axes should be.
+
+    Args:
+        graph: What ``Space.graph`` returned.
+        ax: The matplotlib axes to draw on.
     """
     places, routes, (columns, rows) = _layout(graph)
     settings = _settings(graph)
@@ -86,7 +90,11 @@ def draw_architecture(graph: Graph, ax: Axes) -> None:
 
 
 def drawing_size(graph: Graph) -> tuple[float, float]:
-    """Return the width and height in inches at which the drawing has full-sized text."""
+    """Return the width and height in inches at which the drawing has full-sized text.
+
+    Args:
+        graph: What ``Space.graph`` returned.
+    """
     columns, rows = _layout(graph).extent
     settings = _settings(graph)
     lines = max((_node_label(graph, node).count("\n") + 1 for node in graph), default=1)

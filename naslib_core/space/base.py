@@ -41,7 +41,11 @@ class Space(ABC):
         return self.size
 
     def size_up_to(self, most: int) -> int | None:
-        """Return ``size`` if it is at most ``most``. That can be far cheaper than ``size``."""
+        """Return ``size`` if it is small enough, and else ``None``. That can be far cheaper.
+
+        Args:
+            most: The largest size of interest.
+        """
         size = self.size
         return size if size is not None and size <= most else None
 
@@ -52,23 +56,44 @@ class Space(ABC):
 
     @abstractmethod
     def sample(self, rng: np.random.Generator) -> Architecture:
-        """Draw an architecture. Each space documents its distribution."""
+        """Return a random architecture. Each space documents its distribution.
+
+        Args:
+            rng: The source of random numbers.
+        """
 
     @abstractmethod
     def neighbors(self, architecture: Architecture) -> Sequence[Architecture]:
-        """Return the other architectures one edit away, each once, in a fixed order."""
+        """Return the other architectures one edit away, each once, in a fixed order.
+
+        Args:
+            architecture: An architecture of the space.
+        """
 
     def mutate(self, architecture: Architecture, rng: np.random.Generator) -> Architecture:
-        """Draw a neighbour, or return the architecture itself if it has none."""
+        """Return a random neighbour, or the architecture itself if it has none.
+
+        Args:
+            architecture: An architecture of the space.
+            rng: The source of random numbers.
+        """
         near = self.neighbors(architecture)
         return near[int(rng.random() * len(near))] if near else self.canonical(architecture)
 
     @abstractmethod
     def is_valid(self, architecture: Architecture) -> bool:
-        """Say whether the tuple is an architecture of this space."""
+        """Say whether the tuple is an architecture of this space.
+
+        Args:
+            architecture: Any tuple.
+        """
 
     def canonical(self, architecture: Architecture) -> Architecture:
-        """Return the one architecture that stands for all encodings of this valid one."""
+        """Return the one architecture that stands for all encodings of this valid one.
+
+        Args:
+            architecture: A valid architecture.
+        """
         return architecture
 
     @abstractmethod
@@ -79,18 +104,36 @@ class Space(ABC):
         ``combine`` says (``"sum"`` if absent, ``"concat"``, ``"mean"``), then applies its op.
         ``graph.graph["inputs"]`` and ``["outputs"]`` list the nodes where data enter and leave.
         Any other attribute is a scalar, such as a width.
+
+        Args:
+            architecture: An architecture of the space.
         """
 
     @abstractmethod
     def format(self, architecture: Architecture) -> str:
-        """Return the architecture in the space's usual notation."""
+        """Return the architecture in the space's usual notation.
+
+        Args:
+            architecture: An architecture of the space.
+        """
 
     @abstractmethod
     def parse(self, text: str) -> Architecture:
-        """Invert ``format``. Raise ``InputError`` for any other text."""
+        """Return the architecture that a text names. This is the inverse of ``format``.
+
+        Args:
+            text: An architecture in the space's notation.
+
+        Raises:
+            InputError: For any other text.
+        """
 
     def values(self, architecture: Architecture) -> dict[str, Any]:
-        """Return the chosen values by the names of their choices. Needs ``choices``."""
+        """Return the chosen values by the names of their choices. Needs ``choices``.
+
+        Args:
+            architecture: An architecture of the space.
+        """
         if not self.choices:
             raise TypeError(f"space {self.name!r} has no choices")
         if self.unrestricted is not self:
@@ -144,13 +187,25 @@ class Space(ABC):
         raise TypeError(f"space {self.name!r} cannot list its architectures")
 
     def repair(self, vector: Sequence[int]) -> Architecture:
-        """Return a valid architecture near any vector of indices. Needs ``choices``."""
+        """Return a valid architecture near any vector of indices. Needs ``choices``.
+
+        Args:
+            vector: An index for each choice. It may be out of range, or break a constraint.
+        """
         raise TypeError(f"space {self.name!r} has no choices; declare needs = ('choices',)")
 
     def crossover(
         self, first: Architecture, second: Architecture, rng: np.random.Generator
     ) -> Architecture:
-        """Take each choice from either parent with equal chance. Needs ``choices``."""
+        """Return a child that takes each choice from either parent with equal chance.
+
+        The space needs ``choices``. A child that is not valid is repaired.
+
+        Args:
+            first: One parent.
+            second: The other parent.
+            rng: The source of random numbers.
+        """
         coins = rng.random(len(first)).tolist()
         pairs = zip(first, second, coins, strict=False)
         return self.repair([a if coin < 0.5 else b for a, b, coin in pairs])
@@ -159,6 +214,9 @@ class Space(ABC):
         """Return non-negative numbers that differ in few places between similar architectures.
 
         A partial table finds its nearest rows by them.
+
+        Args:
+            architecture: An architecture of the space.
         """
         return architecture
 

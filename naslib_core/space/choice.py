@@ -37,8 +37,13 @@ class Structure:
 class Op:
     """An operation, with the traits that let encodings ignore its name.
 
-    ``zero`` passes nothing on, ``identity`` passes its input on unchanged, and ``parametric``
-    has weights. A plain string in an op's place stands for ``Op(string)``, which has no trait.
+    A plain string in an op's place stands for ``Op(string)``, which has no trait.
+
+    Args:
+        name: What the operation is called.
+        zero: Whether it passes nothing on.
+        identity: Whether it passes its input on unchanged.
+        parametric: Whether it has weights.
     """
 
     name: str
@@ -52,7 +57,11 @@ class Op:
 
     @staticmethod
     def of(value: object) -> Op:
-        """Return what stands in an op's place as an ``Op``."""
+        """Return what stands in an op's place as an ``Op``.
+
+        Args:
+            value: An ``Op``, or any other value, whose text becomes the name.
+        """
         return value if isinstance(value, Op) else Op(label_of(value))
 
 
@@ -100,11 +109,22 @@ class Choice:
         return {label: index for index, label in enumerate(self._labels)}
 
     def label(self, index: int) -> str:
-        """Return a value as text that is the same in every process."""
+        """Return a value as text that is the same in every process.
+
+        Args:
+            index: The value's position in ``values``.
+        """
         return str(self.values[index]) if isinstance(self.values, Range) else self._labels[index]
 
     def index(self, value: object) -> int:
-        """Return the index of a value. A listed one may be given by its label, or as in JSON."""
+        """Return the index of a value.
+
+        Args:
+            value: One of ``values``. A listed one may also be given by its label, or as in JSON.
+
+        Raises:
+            InputError: If the choice has no such value.
+        """
         if isinstance(self.values, Range):
             if value not in self.values:
                 raise InputError(f"{self.name}={quoted(value)} is not in {self.values!r}")
@@ -122,12 +142,22 @@ class Choice:
 
     @classmethod
     def parents(cls, name: str, candidates: Iterable[Hashable], *, count: int = 1) -> Choice:
-        """Return the choice of ``count`` distinct parents, in lexicographic order."""
+        """Return the choice of the nodes that feed a node. Its values are in lexicographic order.
+
+        Args:
+            name: What the choice is called.
+            candidates: The nodes to choose from.
+            count: How many different ones are chosen.
+        """
         return cls(name, itertools.combinations(in_fixed_order(name, candidates), count))
 
     @classmethod
     def present(cls, name: str) -> Choice:
-        """Return the choice of whether an edge exists: 0 is absent, 1 is present."""
+        """Return the choice of whether an edge exists: 0 is absent, 1 is present.
+
+        Args:
+            name: What the choice is called.
+        """
         return cls(name, (False, True))
 
 

@@ -246,6 +246,9 @@ def conditions_of(space: Space) -> Sequence[Condition]:
     """Return, for each choice, when it is active. An empty condition always holds.
 
     A condition is a tuple of pairs: an earlier position, and the indices that it must hold.
+
+    Args:
+        space: Any space. Only ``When`` and ``Repeat`` make conditions.
     """
     whole = space.unrestricted
     return whole.conditions if isinstance(whole, ConditionalSpace) else ((),) * len(space.choices)

@@ -14,7 +14,11 @@ from naslib_core.space.graph_space import GraphSpace
 def as_space(space: Space | Mapping[str, Any]) -> Space:
     """Return a space as it is, or the space that a dict of settings describes.
 
-    Example:
+    Args:
+        space: A space, or a dict as ``GraphSpace.from_choices`` takes it.
+
+    Examples:
+        >>> from naslib_core.space import as_space
         >>> as_space({"width": [16, 32], "depth": nas.Int(1, 8)}).size
         16
     """
@@ -33,6 +37,9 @@ def signature_of(space: Space) -> list[list[Any]]:
 
     A choice gives its name, then its values' labels or its range as text, then its condition if
     it has one. Constraints are code, and are not in it.
+
+    Args:
+        space: Any space. One without choices gives an empty list.
     """
     signature: list[list[Any]] = []
     for choice, condition in zip(space.choices, conditions_of(space), strict=True):

@@ -31,23 +31,40 @@ _ESCAPES = str.maketrans({"%": "%25", "|": "%7C", "=": "%3D"})
 class GraphSpace(Space):
     """All architectures that a template's choices give and its constraints allow.
 
-    The template is a ``networkx.DiGraph``. A ``Choice`` may stand in any attribute of a node, an
-    edge or the graph, and the same choice in several places is one decision:
+    For a space of plain settings, use ``from_choices``. In a template, a ``Choice`` may stand in
+    any attribute of a node, an edge or the graph, and the same choice in several places is one
+    decision:
 
     - ``op``, on a node or an edge: which operation runs there.
     - ``parents``, on a node: which of its candidates feed it (``Choice.parents``).
     - ``present``, on an edge: whether it exists (``Choice.present``).
-    - any other name: a scalar, such as a width. A ``Float`` or an ``Int`` may stand there, bare
-      or as a choice's values.
+    - any other name: a scalar, such as a width. A ``Float`` or an ``Int`` may stand there too.
 
-    An edge marked ``loose=True`` exists only while its source feeds nothing else. A constraint
-    gets the chosen values by name and returns whether they are allowed. ``order`` lists the
-    choices' names by position; by default they follow the nodes. With ``prune=True`` on the
-    template itself, ``graph`` leaves out the nodes on no path from an input to an output.
+    An edge marked ``loose=True`` exists only while its source feeds nothing else. With
+    ``prune=True`` on the template itself, ``graph`` leaves out the nodes on no path from an input
+    to an output.
 
     ``sample`` is uniform over the valid choice vectors, a range being drawn on its own scale. A
     choice on an absent edge changes nothing, so ``canonical`` resets it to 0. A subclass with rules
     of its own overrides ``allows``, ``canonical``, ``size`` and perhaps ``edits``.
+
+    Args:
+        template: A ``networkx.DiGraph`` with choices in its attributes.
+        constraints: Functions that get ``values(architecture)`` and say whether it is allowed.
+        name: What the space is called.
+        order: The choices' names by position in an architecture. By default they follow the nodes.
+
+    Examples:
+        >>> import networkx as nx
+        >>> cell = nx.DiGraph()
+        >>> for source, target in [(0, 1), (0, 2), (1, 2)]:
+        ...     op = nas.Choice(f"{source}to{target}", ["conv", "pool"])
+        ...     cell.add_edge(source, target, op=op)
+        >>> space = nas.GraphSpace(cell, constraints=[lambda ops: "conv" in ops.values()])
+        >>> space.size
+        7
+        >>> space.format((0, 1, 0))
+        '0to1=conv|0to2=pool|1to2=conv'
     """
 
     _at_least = 0
@@ -99,7 +116,7 @@ class GraphSpace(Space):
             constraints: Functions that get ``values(architecture)`` and say whether it is allowed.
             name: What the space is called.
 
-        Example:
+        Examples:
             >>> space = nas.GraphSpace.from_choices({"depth": nas.Int(1, 8), "bias": [False, True]})
             >>> space.values((2, 1))
             {'depth': 3, 'bias': True}
@@ -127,11 +144,19 @@ class GraphSpace(Space):
         return GraphSpace(template, constraints=constraints, name=name)
 
     def values(self, architecture: Architecture) -> dict[str, Any]:
-        """Return the chosen values by the names of their choices."""
+        """Return the chosen values by the names of their choices.
+
+        Args:
+            architecture: An architecture of the space.
+        """
         return {c.name: c.values[i] for c, i in zip(self.choices, architecture, strict=True)}
 
     def allows(self, architecture: Architecture) -> bool:
-        """Say whether a vector of indices, all in range, meets the space's rules."""
+        """Say whether a vector of indices, all in range, meets the space's rules.
+
+        Args:
+            architecture: An index for each choice.
+        """
         if not self.constraints:
             return True
         values = self.values(self.canonical(architecture))
@@ -248,6 +273,9 @@ class GraphSpace(Space):
         """Yield the vectors one edit away, valid or not.
 
         One choice takes any other of its listed values, or moves a stride along its range.
+
+        Args:
+            architecture: An architecture of the space.
         """
         for position, own in enumerate(architecture):
             head, tail = architecture[:position], architecture[position + 1 :]
@@ -268,9 +296,14 @@ class GraphSpace(Space):
         return tuple(found)
 
     def mutate(self, architecture: Architecture, rng: np.random.Generator) -> Architecture:
-        """Give one choice, drawn uniformly, another value, until that makes a new architecture.
+        """Return an architecture in which one choice, drawn uniformly, has another value.
 
-        With ``edits`` overridden, draw uniformly from the neighbours.
+        Draws are repeated until the result is valid and new. With ``edits`` overridden, the result
+        is drawn uniformly from the neighbours.
+
+        Args:
+            architecture: An architecture of the space.
+            rng: The source of random numbers.
         """
         if self._variable and type(self).edits is GraphSpace.edits:
             if self._grid:
@@ -343,7 +376,11 @@ class GraphSpace(Space):
         return range(len(self._sizes))
 
     def format(self, architecture: Architecture) -> str:
-        """Return ``name=value`` for each choice that is active, joined by ``|``."""
+        """Return ``name=value`` for each choice that is active, joined by ``|``.
+
+        Args:
+            architecture: An architecture of the space.
+        """
         words, shown = self._words, self._shown(architecture)
         if not self._ranges and len(shown) == len(words):
             return "|".join([own[i] for own, i in zip(words, architecture, strict=True)])

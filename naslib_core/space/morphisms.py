@@ -9,10 +9,14 @@ from naslib_core.space.base import Architecture
 
 
 class Morphism(NamedTuple):
-    """An edit after which ``child`` can take over its parent's weights.
+    """An edit after which a network can take over its parent's weights.
 
-    After an ``exact`` one the child computes the parent's function. ``origins`` gives, for each
-    layer of the child, the parent's layer that it continues, or ``None`` for a new one.
+    Args:
+        kind: The name of the edit.
+        child: The architecture that it gives.
+        exact: Whether the child computes the same function as its parent.
+        origins: For each layer of the child, the parent's layer that it continues, or ``None`` for
+            a new one.
     """
 
     kind: str
@@ -29,4 +33,8 @@ class Morphable(Protocol):
         """Return a few of the simplest architectures, from which all others can be reached."""
 
     def morphisms(self, architecture: Architecture) -> Sequence[Morphism]:
-        """Return the edits that ``Trial(child, parent=...)`` may follow, in a fixed order."""
+        """Return the edits that ``Trial(child, parent=...)`` may follow, in a fixed order.
+
+        Args:
+            architecture: The parent.
+        """

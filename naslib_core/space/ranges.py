@@ -37,6 +37,12 @@ class Range(Sequence[Any]):
     A method works on the range's *scale*, which runs from 0 to 1 and is logarithmic if the range
     is. Each value has a cell on it. ``to_scale`` and ``from_scale`` convert indices, and a uniform
     point on the scale gives what the space samples.
+
+    Args:
+        low: The least value.
+        high: The greatest value.
+        log: Whether the scale is logarithmic.
+        step: The distance between values, or ``None`` for a fine grid.
     """
 
     low: Any
@@ -121,7 +127,16 @@ class Range(Sequence[Any]):
         return int((place - start) / (end - start) * self._steps + 0.5) if end > start else 0
 
     def index(self, value: Any, start: int = 0, stop: int | None = None) -> int:
-        """Return a number's index. Without a ``step``, every number between the bounds has one."""
+        """Return a number's index. Without a ``step``, every number between the bounds has one.
+
+        Args:
+            value: The number.
+            start: The first index to accept.
+            stop: The index before which to stop, as in ``list.index``.
+
+        Raises:
+            InputError: If the range has no such number.
+        """
         if is_number(value):
             number = value.item() if isinstance(value, np.generic) else value
             slack = 1e-9 * self.step if isinstance(self.step, float) else 0
@@ -133,7 +148,11 @@ class Range(Sequence[Any]):
         raise InputError(f"{quoted(value)} is not in {self!r}")
 
     def nearest(self, number: float) -> int:
-        """Return the index of the value nearest to any number, such as another library's guess."""
+        """Return the index of the value nearest to any number, such as another library's guess.
+
+        Args:
+            number: A number, which may lie outside the bounds.
+        """
         return self._cell(min(max(number, self.low), self.high))
 
     def __contains__(self, value: object) -> bool:
@@ -154,7 +173,11 @@ class Range(Sequence[Any]):
         return edge, math.log1p(len(self) / edge)
 
     def to_scale(self, indices: ArrayLike) -> NDArray[np.float64]:
-        """Return where values lie on the scale. A cell reaches half an index to either side."""
+        """Return where values lie on the scale. A cell reaches half an index to either side.
+
+        Args:
+            indices: The index of a value, or an array of them.
+        """
         places = np.asarray(indices, dtype=np.float64) + 0.5
         if self.even:
             return places / len(self)
@@ -162,7 +185,11 @@ class Range(Sequence[Any]):
         return np.asarray(np.log1p(places / edge) / growth)
 
     def from_scale(self, points: ArrayLike) -> NDArray[np.intp]:
-        """Return the indices whose cells hold the points. Beyond an end, that is the bound's."""
+        """Return the indices whose cells hold the points. Beyond an end, that is the bound's.
+
+        Args:
+            points: A point on the scale from 0 to 1, or an array of them.
+        """
         inside = np.clip(np.asarray(points, dtype=np.float64), 0.0, 1.0)
         if self.even:
             places = inside * len(self)
@@ -172,7 +199,11 @@ class Range(Sequence[Any]):
         return np.asarray(np.minimum(places.astype(np.intp), self._steps))
 
     def near(self, index: int) -> list[int]:
-        """Return the indices at ``STRIDES`` on either side of one, each at least a step away."""
+        """Return the indices of a value's neighbours: up to five on either side, near and far.
+
+        Args:
+            index: The value's index.
+        """
         here, strides = self.to_scale(index), np.array(STRIDES)
         below = np.minimum(self.from_scale(here - strides), index - 1).tolist()
         above = np.maximum(self.from_scale(here + strides), index + 1).tolist()
@@ -198,7 +229,7 @@ class Float(Range):
         log: Whether to search on a logarithmic scale, as for a learning rate.
         step: Take only ``low``, ``low + step`` and so on, which must end at ``high``.
 
-    Example:
+    Examples:
         >>> space = nas.GraphSpace.from_choices({"lr": nas.Float(1e-4, 1e-1, log=True)})
         >>> space.values(space.from_values({"lr": 3e-4}))
         {'lr': 0.0003}
@@ -223,7 +254,7 @@ class Int(Range):
         log: Whether to search on a logarithmic scale, so that 10 to 20 is as likely as 100 to 200.
         step: Take only ``low``, ``low + step`` and so on, which must end at ``high``.
 
-    Example:
+    Examples:
         >>> list(nas.Int(16, 64, step=16))
         [16, 32, 48, 64]
     """

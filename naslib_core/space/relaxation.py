@@ -50,11 +50,18 @@ class Relaxation:
     that keep it. Where every candidate edge of a node has an op choice of its own, as in DARTS,
     the node's parents get no weights: a mixture runs all its edges, and ``architecture`` keeps
     those with the strongest ops. Such an edge is absent if all its ops have weight 0.
+
+    Args:
+        space: A space that a supernet can hold; see ``obstacle``.
     """
 
     @staticmethod
     def obstacle(space: Space) -> str | None:
-        """Say why no supernet can hold a space, or return ``None`` if one can."""
+        """Return the reason why no supernet can hold a space, or ``None`` if one can.
+
+        Args:
+            space: Any space.
+        """
         whole = space.unrestricted
         if not isinstance(whole, GraphSpace):
             return "it has no template"
@@ -102,27 +109,48 @@ class Relaxation:
         self._lengths = np.array([len(decision.options) for decision in decisions])
 
     def sums(self, vector: Floats) -> Floats:
-        """Return, at each entry, the sum over the entries of its decision."""
+        """Return, at each entry, the sum over the entries of its decision.
+
+        Args:
+            vector: Numbers laid out as a mixture is.
+        """
         return np.repeat(np.add.reduceat(vector, self._starts), self._lengths)
 
     def maxima(self, vector: Floats) -> Floats:
-        """Return, at each entry, the greatest entry of its decision."""
+        """Return, at each entry, the greatest entry of its decision.
+
+        Args:
+            vector: Numbers laid out as a mixture is.
+        """
         return np.repeat(np.maximum.reduceat(vector, self._starts), self._lengths)
 
     def softmax(self, logits: Floats) -> Floats:
-        """Return the softmax within each decision."""
+        """Return the softmax within each decision.
+
+        Args:
+            logits: Numbers laid out as a mixture is.
+        """
         powers: Floats = np.exp(logits - self.maxima(logits))
         return powers / self.sums(powers)
 
     def matters(self, position: int, earlier: Sequence[int]) -> bool:
-        """Say whether a choice can still have an effect, given the choices before it."""
+        """Say whether a choice can still have an effect, given the choices before it.
+
+        Args:
+            position: The choice's position in an architecture.
+            earlier: The indices chosen at the positions before it.
+        """
         return any(
             all(earlier[at] in keeping for at, keeping in gate if at < position)
             for gate in self._gates[position]
         )
 
     def architecture(self, mixture: Floats) -> Architecture:
-        """Return the strongest options. They may break a constraint: see ``Space.repair``."""
+        """Return the strongest options. They may break a constraint: see ``Space.repair``.
+
+        Args:
+            mixture: A weight for each option of each decision.
+        """
         vector = [0] * len(self.space.choices)
         own = {d.position: mixture[d.span][: len(d.choice.values)] for d in self.decisions}
         for position, weights in own.items():
@@ -137,7 +165,11 @@ class Relaxation:
         return tuple(vector)
 
     def by_choice(self, mixture: Floats) -> dict[str, list[float]]:
-        """Return the weights for a ``Step``. What a choice lacks to 1 is on search-only ops."""
+        """Return the weights for a ``Step``. What a choice lacks to 1 is on search-only ops.
+
+        Args:
+            mixture: A weight for each option of each decision.
+        """
         return {
             d.choice.name: mixture[d.span][: len(d.choice.values)].tolist() for d in self.decisions
         }

@@ -39,11 +39,16 @@ def sort_keys(rows: Packed) -> NDArray[np.bytes_]:
 
 
 class RowSpace(Space):
-    """The canonical architectures in ``rows``, which are sorted and distinct.
+    """A space cut down to the architectures that a table holds. It is a ``Table``'s ``space``.
 
-    Sorting matters beyond speed: a file's own order could tell a method which rows are good.
     ``sample`` is uniform over the rows. Where they are only part of the space, ``neighbors`` are
     the nearest rows, ``mutate`` draws from those and ``repair`` lands on the nearest one.
+
+    Args:
+        space: The whole space.
+        rows: A matrix of unsigned integers with a canonical architecture a row: each index plus
+            one, then zeros. The rows are distinct and sorted, since a file's own order could tell a
+            method which are good.
     """
 
     def __init__(self, space: Space, rows: Packed) -> None:
@@ -75,7 +80,11 @@ class RowSpace(Space):
         return self._space.size_up_to(self._count) == self._count
 
     def architecture(self, number: int) -> Architecture:
-        """Return the architecture in a row."""
+        """Return the architecture in a row.
+
+        Args:
+            number: The row, counted from 0.
+        """
         architecture = self._unpacked[number]
         if architecture is None and self._count <= _MOST_UNPACKED and len(self._numbers) > 500:
             self._unpack_all()
@@ -102,7 +111,11 @@ class RowSpace(Space):
         self._numbers[architecture] = number
 
     def find(self, architecture: Architecture) -> int | None:
-        """Return the row of an architecture in any encoding, or ``None`` if it has none."""
+        """Return the row of an architecture in any encoding, or ``None`` if it has none.
+
+        Args:
+            architecture: Any tuple.
+        """
         number = self._numbers.get(architecture)
         if number is None and self._count <= _MOST_UNPACKED and len(self._numbers) < self._count:
             self._unpack_all()
@@ -122,7 +135,14 @@ class RowSpace(Space):
         return number if number < self._count and self._keys[number] == key else None
 
     def row(self, architecture: Architecture | str) -> int:
-        """Return the row of an architecture, or of its text, that must have one."""
+        """Return the row of an architecture that must have one.
+
+        Args:
+            architecture: A tuple, or text in the space's notation.
+
+        Raises:
+            InputError: If the table lacks it.
+        """
         try:
             return self._numbers[architecture]  # type: ignore[index]
         except (KeyError, TypeError):
@@ -214,7 +234,11 @@ class RowSpace(Space):
         return self.architecture(number)
 
     def values(self, architecture: Architecture) -> dict[str, Any]:
-        """Return the chosen values by the names of their choices. Needs ``choices``."""
+        """Return the chosen values by the names of their choices. Needs ``choices``.
+
+        Args:
+            architecture: An architecture of the space.
+        """
         return self._space.values(architecture)
 
     def coordinates(self, architecture: Architecture) -> Sequence[int]:

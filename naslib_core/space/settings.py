@@ -35,9 +35,13 @@ class When(Structure):
             an earlier setting of the same dict or, inside a ``Repeat``, one outside it.
         values: What could stand there without the condition: a list, a range or a ``Repeat``.
 
-    Example:
-        >>> {"optimizer": ["sgd", "adam"],
-        ...  "momentum": nas.When({"optimizer": "sgd"}, nas.Float(0.0, 0.99))}
+    Examples:
+        >>> space = nas.GraphSpace.from_choices({
+        ...     "optimizer": ["sgd", "adam"],
+        ...     "momentum": nas.When({"optimizer": "sgd"}, [0.0, 0.9]),
+        ... })
+        >>> [space.format(architecture) for architecture in space.architectures()]
+        ['optimizer=sgd|momentum=0.0', 'optimizer=sgd|momentum=0.9', 'optimizer=adam']
     """
 
     condition: Mapping[str, Any]
@@ -64,8 +68,12 @@ class Repeat(Structure):
         low: The fewest blocks, which may be 0.
         high: The most blocks.
 
-    Example:
-        >>> {"blocks": nas.Repeat({"op": ["conv", "depthwise"], "kernel": [3, 5]}, 1, 12)}
+    Examples:
+        >>> space = nas.GraphSpace.from_choices({"blocks": nas.Repeat({"kernel": [3, 5]}, 1, 2)})
+        >>> space.size
+        6
+        >>> space.values(space.from_values({"blocks": [{"kernel": 5}, {"kernel": 3}]}))
+        {'blocks': [{'kernel': 5}, {'kernel': 3}]}
     """
 
     block: Any

@@ -26,15 +26,25 @@ class _Header(tarfile.TarInfo):
 
 
 def members(path: Path, pattern: str) -> Iterator[tuple[str, IO[bytes]]]:
-    """Yield the name and content of each regular file whose last name matches, at any depth.
+    """Yield the name and the open file of each regular file that matches, at any depth.
 
-    ``path`` is a folder, an archive or one such file. Finding none is an error.
+    Args:
+        path: A folder, a tar or zip archive, or one such file.
+        pattern: A regular expression that a file's whole name, without folders, must match.
+
+    Raises:
+        InputError: If no file matches.
     """
     return ((PurePosixPath(name).name, file) for name, file in walk(path, pattern))
 
 
 def walk(path: Path, pattern: str) -> Iterator[tuple[str, IO[bytes]]]:
-    """Do as ``members``, but give each name with the folders above it."""
+    """Yield what ``members`` does, but each name with the folders above it.
+
+    Args:
+        path: A folder, a tar or zip archive, or one such file.
+        pattern: A regular expression that a file's whole name, without folders, must match.
+    """
     name = None
     for name, file in _matching(path, re.compile(pattern)):
         yield name, file
@@ -68,7 +78,13 @@ def _matching(path: Path, wanted: re.Pattern[str]) -> Iterator[tuple[str, IO[byt
 
 
 def read_within(file: IO[bytes], megabytes: int, name: str) -> bytes:
-    """Read a file that has no reason to be larger than this."""
+    """Return the content of a file, and refuse one that is larger than it should be.
+
+    Args:
+        file: The file, open for reading bytes.
+        megabytes: The largest size to accept.
+        name: What the error calls the file.
+    """
     content = file.read((megabytes << 20) + 1)
     if len(content) > megabytes << 20:
         raise InputError(f"{quoted(name)} is larger than the limit of {megabytes} MB")

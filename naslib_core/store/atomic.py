@@ -13,7 +13,11 @@ _PARTIAL = ".partial"
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch path, and rename it to ``path`` if the block ends without an error."""
+    """Yield a scratch path, and rename it to ``path`` if the block ends without an error.
+
+    Args:
+        path: The file to write, or to replace. Readers see all of the new one or none of it.
+    """
     scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}{_PARTIAL}")
     try:
         yield scratch

@@ -43,12 +43,27 @@ class DataSource(ABC):
         return self.installed() is not None
 
     def fetch(self, *, progress: bool = True) -> list[Path]:
-        """Download and convert the data, and return the files written."""
+        """Download and convert the data.
+
+        Args:
+            progress: Show a progress bar.
+
+        Returns:
+            The files that were written.
+        """
         raise InputError(
             f"{self.name} cannot be downloaded by a program. {self.by_hand} "
             f"Then run: naslib data import {self.name} PATH"
         )
 
     def import_path(self, path: Path, *, progress: bool = True) -> list[Path]:
-        """Convert a release file or folder, and return the files written."""
+        """Convert data that were downloaded by hand.
+
+        Args:
+            path: The release's file or folder.
+            progress: Show a progress bar.
+
+        Returns:
+            The files that were written.
+        """
         raise InputError(f"{self.name} has no files to import; run: naslib data fetch {self.name}")

@@ -16,7 +16,12 @@ Globals = Mapping[tuple[str, str], Any]
 
 
 class StandIn:
-    """Takes the place of a class or function, and only keeps what the pickle hands it."""
+    """Takes the place of a class or function, and only keeps what the pickle hands it.
+
+    Args:
+        *arguments: What the pickle calls it with. They are kept as ``arguments``, and any state
+            that the pickle sets as ``state``.
+    """
 
     arguments: tuple[Any, ...]
     state: Any = None
@@ -88,9 +93,17 @@ class _Restricted(pickle.Unpickler):
 
 
 def load_pickle(file: IO[bytes], *, what: str, allow: Globals | None = None) -> Any:
-    """Read the next pickle of a file, which may refer to ``PLAIN_DATA`` and ``allow`` only.
+    """Return the next pickle of a file, without running code that the pickle chooses.
 
-    ``what`` names the file in the message of the ``InputError`` that anything else raises.
+    It may refer only to ``PLAIN_DATA``, which is containers and NumPy's arrays, and to ``allow``.
+
+    Args:
+        file: The file, open for reading bytes.
+        what: What an error calls the file.
+        allow: The object to use for each further ``(module, name)``, such as a ``StandIn``.
+
+    Raises:
+        InputError: If the pickle is damaged, or refers to anything else.
     """
     unpickler = _Restricted(file, encoding="latin1")
     unpickler.allowed = {**PLAIN_DATA, **(allow or {})}

@@ -27,7 +27,16 @@ SUFFIX = ".arrow"
 
 
 def write_table(table: Table, path: str | os.PathLike[str], *, compress: bool = False) -> Path:
-    """Write a table. A compressed file is smaller, but is read into memory and not mapped."""
+    """Write a table to a file that ``read_table`` opens.
+
+    Args:
+        table: The table. What ``Table.join`` added is left out.
+        path: The file to write or replace. Give it the ending ``.arrow``.
+        compress: Make the file smaller. It must then be read into memory, and cannot be mapped.
+
+    Returns:
+        The file's path.
+    """
     arrays: dict[str, NDArray[Any]] = {"architecture": table.space.rows}
     for length, recording in table.recordings.items():
         arrays |= {f"{length}/{name}": array for name, array in recording.arrays().items()}
@@ -83,7 +92,11 @@ def read_header(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 def read_card(path: str | os.PathLike[str]) -> Card:
-    """Return the card of a table file, without reading its values."""
+    """Return the card of a table file, without reading its values.
+
+    Args:
+        path: A file that ``write_table`` or ``tabulate`` wrote.
+    """
     card = read_header(path)["card"]
     return Card(**{**card, "notes": tuple(card["notes"])})
 
@@ -117,7 +130,20 @@ def _damaged(path: Path) -> InputError:
 
 
 def read_table(path: str | os.PathLike[str], *, space: Space | None = None) -> Table:
-    """Map a table file. ``space`` is needed only for an unregistered one with rules of its own."""
+    """Return the table in a file that ``write_table`` or ``tabulate`` wrote.
+
+    For a CSV file or another table of your own, use ``load_table``.
+
+    Args:
+        path: The file.
+        space: The table's space. It is needed only for one that is not registered and has rules of
+            its own, such as constraints.
+
+    Examples:
+        >>> path = nas.write_table(nas.get_benchmark("minibench/mnist1d"), "copy.arrow")
+        >>> nas.read_table(path).space.size
+        729
+    """
     path = Path(path)
     reader, header = _open(path)
     try:

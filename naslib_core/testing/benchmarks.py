@@ -60,12 +60,25 @@ def check_benchmark(
     waive: Collection[str] = (),
     secrets: Iterable[object] = (),
 ) -> None:
-    """Raise ``ConformanceError`` if a benchmark, or a registered name, breaks a law.
+    """Test that a benchmark keeps the rules that studies rely on.
 
-    Each unit of ``effort`` tries 12 architectures. Where trainings are real it tries one, up to
-    the second checkpoint of the shortest schedule, and calls ``score`` only from ``effort=2`` on.
-    ``secrets`` are further objects that no method may reach, such as the test split.
-    ``check_space`` checks the space.
+    Its space is not tested; use ``check_space`` for that.
+
+    Args:
+        benchmark: A benchmark, or its registered name.
+        effort: Each unit tries 12 architectures. Where trainings are real it tries one, up to the
+            second checkpoint of the shortest schedule, and ``score`` is called only from 2 on.
+        waive: The names of laws not to test, as ``ConformanceError.law`` gives them.
+        secrets: Further objects that no method may reach, such as the test split.
+
+    Raises:
+        ConformanceError: With the first law that is broken.
+
+    Examples:
+        >>> from naslib_core.testing import check_benchmark
+        >>> def train(architecture, fidelity, seed):
+        ...     return sum(architecture) + np.random.default_rng(seed).normal()
+        >>> check_benchmark(nas.from_function({"width": [16, 32]}, train, maximize=True))
     """
     __tracebackhide__ = True
     found = benchmark if isinstance(benchmark, Benchmark) else open_benchmark(benchmark)

@@ -134,14 +134,30 @@ def check_optimizer(
     waive: Collection[str] = (),
     cpu_seconds: float = 60.0,
 ) -> None:
-    """Raise ``ConformanceError`` if a method, given as a name, class or ``Method``, breaks a law.
+    """Test that a method keeps the rules that studies rely on.
 
-    It plays about a dozen short runs on made-up benchmarks that meet the method's ``needs``, and
-    three on each of ``benchmarks``. A method that needs a trainer or morphisms runs on those
-    alone. ``evaluations`` is each run's budget: by default 24, or 3 where trainings are real.
-    Raise it until the method gets past its random start. ``effort`` repeats all with other seeds
-    and spaces. With ``ranges``, the random spaces have ranges, conditions and repeats. A run that
-    takes over ``cpu_seconds`` counts as stuck, except on Windows.
+    It plays about a dozen short runs on made-up benchmarks that meet the method's ``needs``.
+
+    Args:
+        method: A registered name, an ``Optimizer`` class, a function or a ``Method``.
+        benchmarks: Further benchmarks, on each of which it plays three runs. A method that needs a
+            trainer or morphisms runs on these alone.
+        evaluations: Each run's budget: by default 24, or 3 where trainings are real. Raise it until
+            the method gets past its random start.
+        effort: How often to do it all, with other seeds and spaces.
+        ranges: Give the made-up spaces ranges, conditions and repeats.
+        waive: The names of laws not to test, as ``ConformanceError.law`` gives them.
+        cpu_seconds: A run that takes longer counts as stuck, except on Windows.
+
+    Raises:
+        ConformanceError: With the first law that is broken.
+
+    Examples:
+        >>> from naslib_core.testing import check_optimizer
+        >>> class Guess(nas.Optimizer):
+        ...     def ask(self):
+        ...         return nas.Trial(self.space.sample(self.rng))
+        >>> check_optimizer(Guess)
     """
     __tracebackhide__ = True
     method = Method.of(method)

@@ -51,10 +51,22 @@ _NEIGHBORS_INSPECTED = 30
 def check_space(
     space: Space | Mapping[str, Any] | str, *, effort: int = 1, waive: Collection[str] = ()
 ) -> None:
-    """Raise ``ConformanceError`` if a space, a dict of settings or a registered name breaks a law.
+    """Test that a space keeps the rules that methods rely on.
 
-    Each unit of ``effort`` tries 20 samples, a mutant of each and 20 random vectors, and
-    enumerates spaces of up to 20,000 more architectures. The examples are the same every time.
+    The examples that it tries are the same every time.
+
+    Args:
+        space: A space, a dict of settings or a registered name.
+        effort: Each unit tries 20 samples, a mutant of each and 20 random vectors, and lists spaces
+            of up to 20,000 more architectures in full.
+        waive: The names of laws not to test, as ``ConformanceError.law`` gives them.
+
+    Raises:
+        ConformanceError: With the first law that is broken.
+
+    Examples:
+        >>> from naslib_core.testing import check_space
+        >>> check_space({"width": [16, 32], "depth": nas.Int(1, 4)})
     """
     __tracebackhide__ = True
     given = get_space(space) if isinstance(space, str) else space

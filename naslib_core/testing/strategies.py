@@ -19,6 +19,9 @@ def architectures(space: Space | Mapping[str, Any] | str) -> st.SearchStrategy[A
 
     Where the space has choices it repairs any vector of them, which reaches corners that
     ``sample`` rarely does, and shrinks to zeros. Elsewhere it mutates a sample up to five times.
+
+    Args:
+        space: A space, a dict of settings or a registered name.
     """
     found = get_space(space) if isinstance(space, str) else as_space(space)
     if found.choices:
@@ -36,10 +39,13 @@ def architectures(space: Space | Mapping[str, Any] | str) -> st.SearchStrategy[A
 
 
 def graph_spaces(*, max_nodes: int = 4) -> st.SearchStrategy[GraphSpace]:
-    """Return a strategy for spaces of up to ``max_nodes`` nodes after the input.
+    """Return a Hypothesis strategy for spaces made from a template.
 
     They have ops on edges and on nodes, choices of parents, optional edges, scalars and
     constraints. None is empty. They shrink to one edge with two ops.
+
+    Args:
+        max_nodes: The most nodes after the input, from 1 to 64.
     """
     if type(max_nodes) is not int or not 1 <= max_nodes <= 64:
         raise InputError(f"max_nodes={quoted(max_nodes)} must be a whole number from 1 to 64")

@@ -16,6 +16,9 @@ class Adjacency:
 
     An op on an edge becomes a vertex, and a node without an op is bridged. Zero ops, identities
     and dead branches stay. ``kinds`` is the number of labels.
+
+    Args:
+        space: The space whose architectures are encoded.
     """
 
     def __init__(self, space: Space) -> None:

@@ -76,7 +76,11 @@ def holds(condition: Condition, columns: NDArray[np.intp]) -> NDArray[np.bool_]:
 
 
 class Active:
-    """One column a choice: 1 where it is active, and 0 where a ``When`` or ``Repeat`` omits it."""
+    """One column a choice: 1 where it is active, and 0 where a ``When`` or ``Repeat`` omits it.
+
+    Args:
+        space: The space whose architectures are encoded.
+    """
 
     def __init__(self, space: Space) -> None:
         self._positions = _Positions(space)
@@ -89,6 +93,9 @@ class Ordinal:
     """One column a choice: the index of its value, scaled to run from 0 to 1.
 
     A range runs along its own scale, which may be logarithmic. An inactive choice is 0.5.
+
+    Args:
+        space: The space whose architectures are encoded.
     """
 
     def __init__(self, space: Space) -> None:
@@ -108,6 +115,15 @@ class OneHot:
     ``positions`` gives the choice of each column. A choice with more than ``MOST_VALUES`` values
     has that many columns, which neighbouring values share. A range has one column for each bound,
     and a value divides its 1 between them. An inactive choice has only zeros.
+
+    Args:
+        space: The space whose architectures are encoded.
+
+    Examples:
+        >>> from naslib_core.space.encodings import OneHot
+        >>> space = nas.GraphSpace.from_choices({"op": ["conv", "pool"], "kernel": [3, 5, 7]})
+        >>> OneHot(space)([(0, 2), (1, 0)]).tolist()
+        [[1.0, 0.0, 0.0, 0.0, 1.0], [0.0, 1.0, 1.0, 0.0, 0.0]]
     """
 
     MOST_VALUES = 256
@@ -135,7 +151,13 @@ class OneHot:
 
 
 def scalar_positions(space: Space) -> list[int]:
-    """Return the choices that decide neither an op nor an edge, which graph encodings miss."""
+    """Return the positions of the choices that decide neither an op nor an edge.
+
+    Graph encodings miss these choices.
+
+    Args:
+        space: Any space. One without a template gives an empty list.
+    """
     whole = space.unrestricted
     if not isinstance(whole, GraphSpace):
         return []
@@ -151,6 +173,10 @@ def scalar_positions(space: Space) -> list[int]:
 
 
 def is_chain(space: Space) -> bool:
-    """Say whether the space has a template in which no node has two inputs."""
+    """Say whether the space has a template in which no node has two inputs.
+
+    Args:
+        space: Any space.
+    """
     whole = space.unrestricted
     return isinstance(whole, GraphSpace) and all(len(p) < 2 for p in whole.template.pred.values())

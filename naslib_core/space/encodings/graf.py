@@ -35,6 +35,9 @@ class Graf:
     As in the authors' code, the zero op and the identity are ops like any other. With more than
     seven ops, the subsets are those of one or two ops and their complements. The columns are the
     same in every call.
+
+    Args:
+        space: The space whose architectures are encoded.
     """
 
     def __init__(self, space: Space) -> None:

@@ -23,8 +23,11 @@ class Paths:
     """One column for each sequence of ops from an input to an output: 1 if the network has it.
 
     A zero op cuts a path, and an identity is left out of its sequence. The columns are the paths
-    that occur in the batch, so **encode in one call all that is to be compared**. ``most`` keeps
-    that many of them, the commonest, as the paper's truncation does.
+    that occur in the batch, so **encode in one call all that is to be compared**.
+
+    Args:
+        space: The space whose architectures are encoded.
+        most: Keep only so many paths, the commonest, as the paper's truncation does.
     """
 
     def __init__(self, space: Space, *, most: int | None = None) -> None:
@@ -35,7 +38,11 @@ class Paths:
         return counted(*self.occurrences(architectures), len(architectures))
 
     def occurrences(self, architectures: Sequence[Architecture]) -> Occurrences:
-        """Return each path's row in the batch, and a hash of it that is the same in every call."""
+        """Return each path's row in the batch, and a hash of it that is the same in every call.
+
+        Args:
+            architectures: The batch.
+        """
         networks = self._reader(architectures)
         arriving: list[Hashes] = []
         for unit, codes in enumerate(networks.codes[:, :, None]):

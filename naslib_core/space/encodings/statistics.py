@@ -29,6 +29,9 @@ class Statistics:
       and the links between ops.
 
     Links bridge identities. The columns are the same in every call.
+
+    Args:
+        space: The space whose architectures are encoded.
     """
 
     def __init__(self, space: Space) -> None:
@@ -53,7 +56,11 @@ class Statistics:
             self._identities = np.array([isinstance(m, Op) and m.identity for m in meanings])
 
     def parts(self, architectures: Sequence[Architecture]) -> dict[str, Matrix]:
-        """Return each group of columns by its name."""
+        """Return each group of columns by its name.
+
+        Args:
+            architectures: The batch. Each group has a row for each of them.
+        """
         networks = self._reader(architectures)
         self._learn_labels()
         kinds = self._kinds[networks.labels] * networks.live[:, :, None]

@@ -17,6 +17,10 @@ class WeisfeilerLehman:
     The vertices are the live ops, the inputs and the output; identities and plain junctions are
     bridged. The columns are the trees that occur in the batch, so **encode in one call all that
     is to be compared**.
+
+    Args:
+        space: The space whose architectures are encoded.
+        depth: How many steps back the trees reach.
     """
 
     def __init__(self, space: Space, *, depth: int = 2) -> None:
@@ -27,11 +31,19 @@ class WeisfeilerLehman:
         return np.hstack(self.levels(architectures))
 
     def levels(self, architectures: Sequence[Architecture]) -> list[Matrix]:
-        """Return the counts for each depth from 0, which counts the ops, to ``depth``."""
+        """Return the counts for each depth from 0, which counts the ops, to ``depth``.
+
+        Args:
+            architectures: The batch. Each matrix has a row for each of them.
+        """
         return [counted(*found, len(architectures)) for found in self.occurrences(architectures)]
 
     def occurrences(self, architectures: Sequence[Architecture]) -> list[Occurrences]:
-        """Return for each depth each tree's row in the batch, and a hash that never changes."""
+        """Return for each depth each tree's row in the batch, and a hash that never changes.
+
+        Args:
+            architectures: The batch.
+        """
         networks = self._reader(architectures)
         vertices = networks.live & ~networks.passes
         vertices[-1] = True  # so that a network cut in two has a row that is not all zeros

@@ -80,6 +80,15 @@ def load_table(
 
     Raises:
         InputError: With the row and the column of what cannot be read.
+
+    Examples:
+        >>> import pandas as pd
+        >>> frame = pd.DataFrame({
+        ...     "width": [16, 16, 32, 32], "depth": [1, 2, 1, 2], "accuracy": [81, 85, 84, 88],
+        ... })
+        >>> table = nas.load_table(frame, choices=["width", "depth"], valid="accuracy")
+        >>> table.space.size, table.best.valid
+        (4, 88.0)
     """
     passed, defaults = dict(locals()), load_table.__kwdefaults__ or {}
     given = _checked({key: passed[key] for key in defaults if passed[key] is not defaults[key]})
