@@ -277,6 +277,13 @@ class Benchmark(ABC):
         """
         return None
 
+    def obstacle(self, need: str) -> str:
+        """Say why a method's need is not met, if there is more to say than that."""
+        return ""
+
+    def require_device(self) -> None:  # noqa: B027 - optional, so not abstract
+        """Raise ``InputError`` if this machine, which is about to train, lacks the device."""
+
     def seconds_of(self, evaluations: float, measured: float, schedule: int) -> float:
         """Return what work on the trainer costs on this benchmark's own clock."""
         return measured if self.timed else math.nan

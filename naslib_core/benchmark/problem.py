@@ -125,6 +125,7 @@ class Problem:
         limits: The highest value allowed of each measure that the study limits.
         open_limits: The limited measures that ``space`` does not keep to, since only a trial shows
             them. A trial that is over such a limit comes back as failed, with its measures.
+        live: Whether trials really train, and so can start from a supernet's weights.
         workers: How many trials may be pending at once.
         evaluation_cost: What an average evaluation takes from the budget, in its unit. It is NaN if
             that is not known.
@@ -141,6 +142,7 @@ class Problem:
     objectives: tuple[str, ...] = ()
     limits: Mapping[str, float] = field(default_factory=dict)
     open_limits: tuple[str, ...] = ()
+    live: bool = False
     workers: int = 1
     evaluation_cost: float = 1.0
 

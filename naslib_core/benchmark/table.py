@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
@@ -100,7 +101,9 @@ class Table(Benchmark):
     kind = "table"
     space: RowSpace
 
-    open_pipeline: Callable[[], Benchmark] | None = None
+    _device: str | None = None
+
+    open_pipeline: Callable[..., Benchmark] | None = None
     """Opens the live benchmark that ``pipeline`` names. Set by what read the table's file."""
 
     def __init__(
@@ -251,6 +254,19 @@ class Table(Benchmark):
 
     def recorded(self, measure: str) -> Measure:
         return partial(_in_row, self.space, np.array(self.columns[measure]))
+
+    def training_on(self, device: str | None) -> Table:
+        """Make the methods that train networks themselves use a device, and return the table."""
+        if device is not None:
+            if self.open_pipeline is None:
+                raise InputError(f"{self.name} has no pipeline to train by; leave device= out")
+            self.open_pipeline = functools.partial(self.open_pipeline, device=device)
+            self._device = device
+        return self
+
+    def require_device(self) -> None:
+        if self._device is not None and self.open_pipeline is not None:
+            self.open_pipeline().require_device()
 
     def trainer_factory(self, schedule: int) -> TrainerFactory | None:
         if self.open_pipeline is None:

@@ -7,7 +7,7 @@ books its multiply-adds and its duration on the run's ``Meter``.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
@@ -19,9 +19,11 @@ from naslib_core.typing import Floats
 __all__ = [
     "Curvature",
     "Gradients",
+    "Inherited",
     "Lookahead",
     "Meter",
     "Proxy",
+    "SlicedSupernet",
     "Subnet",
     "Supernet",
     "SupernetSettings",
@@ -161,6 +163,17 @@ class Supernet(Protocol):
             The loss before the step. A loss that is not finite changes no weight.
         """
 
+    def train_together(
+        self, batch: object, paths: Sequence[Architecture], progress: float, *, distil: bool = False
+    ) -> float:
+        """Take one step on the mean of several paths' losses, and return the first one's.
+
+        With ``distil``, the others learn the first one's outputs in place of the targets.
+        """
+
+    def extremes(self) -> tuple[Architecture, Architecture]:
+        """Return the paths with the most parameters and the fewest, as hill climbing finds them."""
+
     def fine_tune(self, factor: float) -> None:
         """Restart the weight optimizer, with a constant learning rate.
 
@@ -214,6 +227,35 @@ class Supernet(Protocol):
         """
 
 
+@dataclass(frozen=True, eq=False)
+class Inherited:
+    """An architecture's share of a supernet, as the ``parent`` of a trial on a live benchmark.
+
+    The weights count as trained up to ``epochs`` before the trial's fidelity, so the trial runs,
+    and pays for, only those last epochs.
+    """
+
+    architecture: Architecture
+    epochs: int
+    state: object
+
+
+class SlicedSupernet(Supernet, Protocol):
+    """The supernet of a trainer that offers ``single-paths``: a path is its stand-alone network.
+
+    It refuses mixtures.
+    """
+
+    def settled(self) -> Mapping[int, int]:
+        """Return, by position, a default for each choice that acts only through training.
+
+        Shared weights cannot judge such a choice, a learning rate say.
+        """
+
+    def inherited(self, architecture: Architecture, epochs: int = 1) -> Inherited:
+        """Return a path's weights, with its norms' statistics recalibrated."""
+
+
 class Trainer(Protocol):
     """A benchmark's runnable pipeline, with training and validation data only."""
 
@@ -223,7 +265,10 @@ class Trainer(Protocol):
 
     @property
     def offers(self) -> Collection[str]:
-        """Which of the needs ``supernet`` and ``vectors`` it meets."""
+        """Which of the needs ``supernet`` and ``vectors`` it meets.
+
+        ``single-paths`` among them says that its supernet is a ``SlicedSupernet``.
+        """
 
     def supernet(self, settings: SupernetSettings) -> Supernet:
         """Return a new supernet. Each call gives other initial weights.
@@ -242,6 +287,14 @@ class Trainer(Protocol):
         Returns:
             The score, of which higher is better. An undefined one is ``-inf``.
         """
+
+
+def meets(trainer: Trainer, need: str) -> bool:
+    """Say whether a trainer meets the need ``supernet``, ``mixtures`` or ``vectors``."""
+    offers = trainer.offers
+    if need == "mixtures":
+        return "supernet" in offers and "single-paths" not in offers
+    return need in offers
 
 
 TrainerFactory: TypeAlias = Callable[[Meter, int], Trainer]

@@ -21,7 +21,7 @@ from naslib_core.errors import InputError, import_extra
 from naslib_core.harness import provenance
 from naslib_core.harness.executors import Executor
 from naslib_core.harness.portable import Portable, UnfitError
-from naslib_core.harness.worker import Work, Worker, gpu_for
+from naslib_core.harness.worker import Work, Worker, visible_gpus
 from naslib_core.store.cache import data_folder
 from naslib_core.store.manifest import Environment
 
@@ -44,7 +44,8 @@ class _WorkerError(Exception):
 def _differences(ours: Environment, theirs: Environment) -> list[str]:
     def versions(described: Environment) -> dict[str, str]:
         python = described.python.rpartition(".")[0]
-        return {"Python": python, **described.libraries, **described.plugins}
+        builds = {"Python": python, **described.libraries, **described.plugins}
+        return {name: build.partition("+")[0] for name, build in builds.items()}  # as in +cu128
 
     here, there = versions(ours), versions(theirs)
     return [
@@ -57,16 +58,16 @@ def _differences(ours: Environment, theirs: Environment) -> list[str]:
 @functools.cache
 def _own_gpu() -> tuple[str | None, object]:
     """Return this Dask worker's GPU, and the lock that keeps its place on the machine."""
-    if gpu_for(0) == gpu_for(1):
-        return gpu_for(0), None
-    for number in itertools.count():
-        lock = filelock.FileLock(
-            data_folder() / "locks" / f"{platform.node()}-{number}", thread_local=False
-        )
+    if len(gpus := visible_gpus()) < 2:
+        return next(iter(gpus), None), None
+    # It takes the first that is free, since dask-cuda puts each worker's own first.
+    for turn, gpu in ((turn, gpu) for turn in itertools.count() for gpu in gpus):
+        name = f"{platform.node()}-{gpu.replace('/', '-')}-{turn}"
+        lock = filelock.FileLock(data_folder() / "locks" / name, thread_local=False)
         with contextlib.suppress(filelock.Timeout):
             lock.acquire(blocking=False)
             break
-    return gpu_for(number), lock
+    return gpu, lock
 
 
 def _on_worker(work: Work, expected: Environment, threads: int, caller: str) -> Any:

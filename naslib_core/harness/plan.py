@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from naslib_core.benchmark import Meter, fingerprint_of, side_table, zero_cost
+from naslib_core.benchmark.trainer import meets
 from naslib_core.errors import InputError, did_you_mean, quoted
 from naslib_core.harness import extension
 from naslib_core.harness.batch import Batch, Options
@@ -46,9 +47,9 @@ def offers(testbed: Testbed, need: str) -> bool:
             return bool(testbed.protocol.objectives)
         case "trainer":
             return benchmark.trainer_factory(testbed.top) is not None
-        case "supernet" | "vectors":
+        case "supernet" | "mixtures" | "vectors":
             factory = benchmark.trainer_factory(testbed.top)
-            return factory is not None and need in factory(Meter(), 0).offers
+            return factory is not None and meets(factory(Meter(), 0), need)
         case "parameters":
             return need in benchmark.measures and benchmark.measurer() is not None
         case "sources":
@@ -81,6 +82,7 @@ def _refuse_unmet(method: Method, testbed: Testbed) -> None:
             remedy = "Name benchmarks of the same space in sources=, or with --source"
         if need == "objectives":
             remedy = f"The measures of {name}: {', '.join(testbed.benchmark.measures) or 'none'}"
+        remedy = testbed.benchmark.obstacle(need) or remedy
         raise InputError(
             f"{method.kind} {method.label!r} needs {need} ({NEEDS[need]}), "
             f"which {name} does not offer in this study. {remedy}"

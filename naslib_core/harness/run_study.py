@@ -40,6 +40,8 @@ def run_study(
     progress: bool,
 ) -> None:
     """Make the plan's missing runs. Whatever can be refused is, before the folder is touched."""
+    for testbed in plan.testbeds.values() if scheduler is None else ():
+        testbed.get().benchmark.require_device()
     stored = store.read_manifest()
     manifest = plan.extend(store, stored)
     journals = None if store.path is None else store.path / JOURNALS

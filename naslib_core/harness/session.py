@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from naslib_core.benchmark import Outcome, Query
 from naslib_core.benchmark.gate import Gate
 from naslib_core.benchmark.problem import Usage
+from naslib_core.benchmark.trainer import Inherited
 from naslib_core.errors import quoted
 from naslib_core.harness.ledger import Costs, Ledger
 from naslib_core.harness.testbed import Identity, ProtocolError, Testbed
@@ -50,7 +51,7 @@ class Job:
     @property
     def query(self) -> Query:
         """What to ask of the benchmark."""
-        states = (self.state if self.resume else None, self.state if self.parent else None)
+        states = (None, self.state) if self.parent else (self.state, None)
         asked = (self.identity.canonical, self.schedule, self.fidelity, self.draw, self.start)
         return Query(*asked, *states)
 
@@ -173,7 +174,7 @@ class Session:
             self._unpaid = trial  # it comes first if the budget is raised
             return None
         self._unpaid = None
-        if not (job.start or self._averaged):
+        if job.draw is None and not self._averaged:
             job.draw = ledger.draw(job.identity, job.schedule)
         self.pending += 1
         return job
@@ -247,6 +248,12 @@ class Session:
     def _inherit(self, job: Job) -> None:
         """Give a job its parent's weights."""
         parent = job.trial.parent
+        if isinstance(parent, Inherited):
+            own = self.testbed.identify(parent.architecture) is job.identity
+            if job.resume or not (self._live and own and parent.epochs >= 1):
+                raise ProtocolError("a supernet's weights start a live trial of their architecture")
+            job.start, job.state = max(job.fidelity - parent.epochs, 0), parent.state
+            return
         if not self.testbed.benchmark.inherits:
             raise ProtocolError(
                 f"networks of {self.testbed.benchmark.name} cannot inherit weights; "

@@ -190,6 +190,7 @@ class Testbed:
             final_fidelity=benchmark.final_fidelity,
             objectives=protocol.objectives,
             open_limits=tuple(self.limits.open),
+            live=benchmark.kind == "live",
             workers=protocol.workers,
             evaluation_cost=cost,
             _measurer=self.limits.measurer(),

@@ -47,13 +47,16 @@ def _settle_in(parent: int) -> None:
     threading.Thread(target=leave_with_parent, daemon=True).start()
 
 
+def visible_gpus() -> list[str]:
+    """Return the GPUs that this process may use, as ``CUDA_VISIBLE_DEVICES`` names them."""
+    every = ",".join(map(str, range(len(provenance.gpus()))))
+    return os.environ.get("CUDA_VISIBLE_DEVICES", every).replace(",", " ").split()
+
+
 def gpu_for(number: int) -> str | None:
-    """Return the GPU of this machine's n-th worker, as ``CUDA_VISIBLE_DEVICES`` names it."""
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    if visible is None:
-        visible = ",".join(map(str, range(len(provenance.gpus()))))
-    devices = [device.strip() for device in visible.split(",") if device.strip()]
-    return devices[number % len(devices)] if devices else None
+    """Return the GPU of this machine's n-th worker."""
+    gpus = visible_gpus()
+    return gpus[number % len(gpus)] if gpus else None
 
 
 class Worker:
@@ -63,6 +66,7 @@ class Worker:
         self._variables = dict.fromkeys(_THREAD_VARIABLES, str(threads))
         if gpu is not None:
             self._variables["CUDA_VISIBLE_DEVICES"] = gpu
+            self._variables["NASLIB_GPUS"] = ",".join(visible_gpus())  # for device=cuda:1
         self._pool: loky.ProcessPoolExecutor | None = None
         self._closed = False
         self._lock = threading.Lock()

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from naslib_core.benchmark.base import NO_MEASURES
+from naslib_core.benchmark.trainer import Inherited
 from naslib_core.space import Architecture
 
 
@@ -22,7 +23,8 @@ class Trial:
         architecture: What to train. It may be left out with ``resume``.
         fidelity: How long to train, one of ``problem.fidelities``. The default is the highest.
         resume: An earlier trial whose training this one continues.
-        parent: An earlier trial whose weights this one starts from.
+        parent: An earlier trial whose weights this one starts from, or what a supernet's
+            ``inherited`` returns.
         phase: What the cost is booked under: ``"search"``, ``"tuning"`` or ``"validation"``.
         log: The method's own numbers and texts by name, such as a prediction or a prompt. It is
             stored after ``tell``, which may still set it, and ``Results.logs`` reads it back.
@@ -37,7 +39,7 @@ class Trial:
         *,
         fidelity: int | None = None,
         resume: Trial | None = None,
-        parent: Trial | None = None,
+        parent: Trial | Inherited | None = None,
         phase: str = "search",
         log: dict[str, Any] | None = None,
     ) -> None:

@@ -16,6 +16,8 @@ from naslib_core.space.choice import Choice, Op
 from naslib_core.space.graph_space import GraphSpace
 from naslib_core.typing import Floats
 
+_MOST_OPTIONS = 10_000
+
 
 @dataclass(frozen=True)
 class Decision:
@@ -53,6 +55,7 @@ class Relaxation:
 
     Args:
         space: A space that a supernet can hold; see ``obstacle``.
+        paths_only: Give weights to choices of any kind, for a method that never blends.
     """
 
     @staticmethod
@@ -73,13 +76,17 @@ class Relaxation:
                     return f"its choice {value.name!r} decides neither an op nor an edge"
         return None if any(len(c.values) > 1 for c in whole.choices) else "it has one architecture"
 
-    def __init__(self, space: Space) -> None:
-        if reason := self.obstacle(space):
-            raise InputError(f"no supernet can hold the space {space.name!r}: {reason}")
+    def __init__(self, space: Space, *, paths_only: bool = False) -> None:
         whole = space.unrestricted
+        reason = self.obstacle(space)
+        if paths_only and isinstance(whole, GraphSpace):
+            long = (c.name for c in whole.choices if len(c.values) > _MOST_OPTIONS)
+            reason = next((f"give its range {name!r} a step, to list it" for name in long), None)
+        if reason:
+            raise InputError(f"no supernet can hold the space {space.name!r}: {reason}")
         assert isinstance(whole, GraphSpace)
         self.space = whole
-        self._implied = _implied_parents(whole)
+        self._implied = {} if paths_only else _implied_parents(whole)
         self._gates: dict[int, list[templates.Gate]] = {}
         for choice, edge in templates.placed_choices(whole.template):
             gate = () if edge is None else whole.gates[edge]
@@ -89,7 +96,7 @@ class Relaxation:
         search_only = tuple(whole.template.graph.get("search_only_ops", ()))
         decisions, end = [], 0
         for position, choice in enumerate(whole.choices):
-            options = choice.values + (search_only if choice.name in on_edges else ())
+            options = tuple(choice.values) + (search_only if choice.name in on_edges else ())
             if len(options) > 1 and position not in self._implied:
                 decisions.append(
                     Decision(choice, position, options, slice(end, end + len(options)))

@@ -22,7 +22,7 @@ def table_path(benchmark: str) -> Path:
     return data_folder() / "tables" / f"{benchmark}.arrow"
 
 
-def open_table(name: str, command: str) -> Table:
+def open_table(name: str, command: str, device: str | None = None) -> Table:
     """Open a cached table, or name the command that makes it."""
     path = table_path(name)
     if not path.is_file():
@@ -33,7 +33,7 @@ def open_table(name: str, command: str) -> Table:
     table = read_table(path)
     if table.name != name:
         raise InputError(f"{path} holds {table.name}, not {name}. Delete it and run: {command}")
-    return table
+    return table.training_on(device)
 
 
 def note_coverage(table: Table, *, held: int | None = None, whole: int | None = None) -> Table:

@@ -70,7 +70,7 @@ def _register_classics(registry: Registry) -> None:
                 "name": f"nasbench201/{data_set}",
                 "command": "naslib data fetch nasbench201",
             },
-            offers=("choices", "fidelities", "trainer", "supernet"),
+            offers=("choices", "fidelities", "trainer", "supernet", "mixtures"),
         )
     for name, source, holds in (
         ("hardware", "Hardware", "costs on 30 device settings"),
@@ -86,7 +86,7 @@ def _register_classics(registry: Registry) -> None:
             f"nats-size/{data_set}",
             "naslib data import nats-size PATH",
             "Table of 32,768 choices of five widths, with learning curves",
-            ("choices", "fidelities", "trainer"),
+            ("choices", "fidelities", "trainer", "supernet"),
         )
 
     _data(registry, "nasbench101", "nasbench101", "NAS-Bench-101, and NAS-Bench-1Shot1 within it")
@@ -96,7 +96,7 @@ def _register_classics(registry: Registry) -> None:
         ("nasbench1shot1/2", "7,773 cells of nasbench101 that a supernet can hold"),
         ("nasbench1shot1/3", "55,854 cells of nasbench101 that a supernet can hold"),
     ):
-        offers = ("choices", "trainer", "supernet")
+        offers = ("choices", "trainer", "supernet", "mixtures")
         _cached(registry, name, "naslib data fetch nasbench101", f"Table of {cells}", offers)
 
     _data(registry, "nas-hpo", "nas_hpo", "NAS-HPO-Bench, on four regression data sets")
@@ -131,7 +131,7 @@ def _register_classics(registry: Registry) -> None:
         "nasbench-macro/cifar10",
         "naslib data fetch nasbench-macro",
         "Table of 3,969 chains of mobile blocks; it searches on test data",
-        ("choices", "trainer", "supernet"),
+        ("choices", "trainer", "supernet", "mixtures"),
     )
 
     _data(

@@ -42,6 +42,16 @@ def named(device: str | torch.device) -> torch.device:
         raise _unusable(device, error) from None
 
 
+def require(device: torch.device) -> None:
+    """Refuse a device that this machine lacks, without taking any of its memory."""
+    try:
+        count = torch.get_device_module(device).device_count()
+    except RuntimeError as error:
+        raise _unusable(str(device), error) from None
+    if device.type != "cpu" and (device.index or 0) >= count:
+        raise _unusable(str(device), f"torch {torch.__version__} finds {count} of its kind")
+
+
 @functools.cache
 def usable(device: torch.device) -> torch.device:
     """Return a device as this process reaches it, or refuse it."""
@@ -57,7 +67,7 @@ def usable(device: torch.device) -> torch.device:
     return reached
 
 
-def _unusable(device: object, error: Exception) -> InputError:
+def _unusable(device: object, error: object) -> InputError:
     reason = str(error).partition("\n")[0][:200]
     return InputError(f"device={quoted(device)} cannot be used here ({reason}); try device=cpu")
 

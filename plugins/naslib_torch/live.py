@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
@@ -19,12 +20,14 @@ from naslib_core.errors import InputError, quoted
 from naslib_core.space import Architecture, Space, signature_of
 from naslib_torch import devices, identity
 from naslib_torch.data.splits import DataSet, Examples
+from naslib_torch.model import ONNX
+from naslib_torch.modules.blueprint import ModuleBlueprint
 from naslib_torch.networks.family import Family
 from naslib_torch.pipeline import Pipeline
 from naslib_torch.recipe import Blueprint, Recipe, check_fit
 from naslib_torch.saved import check_target, save_model
 from naslib_torch.stopwatch import Stopwatch
-from naslib_torch.trainer.metered import MeteredTrainer
+from naslib_torch.trainer.metered import MeteredTrainer, supernet_obstacle
 from naslib_torch.training.loop import Checkpoint, Training
 
 Representative = Callable[[Architecture], Architecture]
@@ -144,6 +147,16 @@ class LiveBenchmark(Benchmark):
             )
         return self._recipes[pipeline]
 
+    def obstacle(self, need: str) -> str:
+        blueprint = self.recipe(max(self.pipelines)).blueprint
+        reason = need in ("supernet", "mixtures") and supernet_obstacle(blueprint)
+        if reason and isinstance(blueprint, ModuleBlueprint):
+            return f"Its modules cannot share weights: {reason}"
+        return ""
+
+    def require_device(self) -> None:
+        devices.require(self.device)
+
     def measurer(self) -> Callable[[Architecture], Mapping[str, float]]:
         return partial(_measures, self._recipe(self.final).blueprint, self._representative)
 
@@ -187,6 +200,7 @@ class LiveBenchmark(Benchmark):
         training = self.recipe(query.schedule).training(architecture, query.draw)
         if checkpoint is not None:
             training.restore(checkpoint)
+            training.epoch = checkpoint.epoch or query.start  # a supernet's weights have no epoch
         return training
 
     def test_model(self, query: Query, outcome: Outcome) -> float:
@@ -239,22 +253,39 @@ class LiveBenchmark(Benchmark):
 
     def train_and_save(
         self,
-        architecture: Architecture | str,
+        architecture: Architecture | str | Mapping[str, Any],
         path: Path | str,
         *,
         seed: int = 1,
         progress: bool = True,
     ) -> Score:
-        """Train by the final pipeline, and write the model unless it diverged."""
-        path = Path(path)
+        """Train by the final pipeline, and write the model unless it diverged.
+
+        Args:
+            architecture: Its text, its tuple, or its configuration.
+            path: Ends in ``.pt`` for the weights, or in ``.onnx`` or ``.pt2`` for the whole model.
+            seed: Seeds the training.
+            progress: Show a progress bar.
+
+        Returns:
+            The model's validation and test results, and the training's seconds.
+        """
+        path = Path(path).expanduser()
         if isinstance(architecture, str):
             architecture = self.space.parse(architecture)
+        elif isinstance(architecture, Mapping):
+            architecture = self.space.from_values(architecture)
         elif not (isinstance(architecture, tuple) and self.space.is_valid(architecture)):
             raise InputError(
                 f"{quoted(architecture)} is not an architecture of {self.space.name!r}; "
                 "give its text, or a tuple such as space.sample returns"
             )
         check_target(path, self.task)
+        if path.suffix == ONNX:  # so that what cannot be exported is refused before the training
+            blueprint = self._blueprint(self.final)
+            with tempfile.TemporaryDirectory() as scratch:
+                untrained = blueprint.network(architecture)
+                save_model(Path(scratch, path.name), untrained, blueprint, architecture)
         training, score = self._train_finally(architecture, seed, progress=progress)
         if math.isfinite(score.test):
             blueprint = self._recipe(self.final).blueprint

@@ -3,7 +3,7 @@
 from naslib_core import Registry, hookimpl
 
 _LIVE = ("live", "trainer", "fidelities")
-_FURTHER = {"nasbench-nlp": (), "nats-size": ("choices",)}
+_FURTHER = {"nasbench-nlp": (), "nats-size": ("choices", "supernet")}
 
 
 @hookimpl
@@ -18,7 +18,7 @@ def naslib_register(registry: Registry) -> None:
         "minibench/mnist1d",
         "naslib_torch.minibench:open_table",
         summary="Table of 729 small cells with learning curves and a pipeline; needs no download",
-        offers=("choices", "fidelities", "trainer", "supernet"),
+        offers=("choices", "fidelities", "trainer", "supernet", "mixtures"),
     )
     _register_live(registry)
     for name, source, summary in (
@@ -40,7 +40,7 @@ def _register_live(registry: Registry) -> None:
             summary=f"Trains networks of {space} on {data_set}",
             arguments={"space": space, "data_set": data_set},
             extra="torch",
-            offers=_LIVE + _FURTHER.get(space, ("choices", "supernet")),
+            offers=_LIVE + _FURTHER.get(space, ("choices", "supernet", "mixtures")),
         )
 
     live("minibench/mnist1d/live", "minibench", "mnist1d")
@@ -71,5 +71,5 @@ def _register_live(registry: Registry) -> None:
         "naslib_torch.benchmarks:open_nas_hpo",
         summary="Trains networks of nas-hpo on your own data: nas-hpo/live:data=FILE.npz",
         extra="torch",
-        offers=("live", "fidelities", "choices"),
+        offers=(*_LIVE, "choices", "supernet"),
     )

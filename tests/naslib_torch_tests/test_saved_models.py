@@ -87,7 +87,7 @@ def test_another_file_is_refused(content, tmp_path):
         ((0, -1), "model.pt", "not an architecture"),
         ((0, 2), "model.pt", "not an architecture"),
         ([0, 1], "model.pt", "or a tuple"),
-        ((0, 1), "model.onnx", "end it in .pt"),
+        ((0, 1), "model.h5", "end it in .pt"),
     ],
 )
 def test_a_wrong_cell_or_format_is_refused_before_training(cell, file, message, tmp_path):

@@ -233,7 +233,7 @@ def test_wrong_subnets_and_spaces_are_refused():
         with pytest.raises(nas.InputError, match="needle"):
             supernet.train(supernet.batch("train"), subnet, 0.0)
     sized = nt.live_benchmark("nats-size", toy_training.images(), epochs=1)
-    with pytest.raises(nas.InputError, match="'width_0' decides neither an op nor an edge"):
+    with pytest.raises(nas.InputError, match="leave partial_channels and batch_norm"):
         supernet_of(sized)
 
 

@@ -28,7 +28,7 @@ def train(
     out: Annotated[
         Path,
         typer.Option(
-            help="The file: .pt for naslib_torch.load_model, or .pt2 for torch.export.load."
+            help="The file: .pt for naslib_torch.load_model, .pt2 for torch.export.load, or .onnx."
         ),
     ],
     seed: Annotated[int, typer.Option(min=0, max=2**31 - 1)] = 1,

@@ -56,6 +56,7 @@ def register(registry: Registry) -> None:
         ("gdas", "published:Gdas", "Gradient descent through one Gumbel-sampled path a step"),
         ("drnas", "published:DrNas", "Gradient descent on Dirichlet distributions over mixtures"),
         ("enas", "published:Enas", "An LSTM that learns by REINFORCE which paths to sample"),
+        ("spos", "spos:Spos", "Trains random paths, then evolves them under the limits"),
         (
             "random-weight-sharing",
             "published:RandomWeightSharing",

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 from naslib_core import Architecture
 from naslib_core.benchmark.trainer import Subnet
+from naslib_core.space import Relaxation
 from naslib_core.typing import Floats
 
 if TYPE_CHECKING:
@@ -25,8 +27,13 @@ class Part:
         self.search = search
         self.config: Any = search.config
         self.space, self.rng = search.space, search.rng
-        self.supernet, self.relaxation = search.supernet, search.supernet.relaxation
+        self.supernet = search.supernet
         self.setup()
+
+    @cached_property
+    def relaxation(self) -> Relaxation:
+        """The layout of the supernet's mixtures."""
+        return self.supernet.relaxation
 
     def setup(self) -> None:
         """Prepare a run."""

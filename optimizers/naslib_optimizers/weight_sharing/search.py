@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
 import naslib_core as nas
-from naslib_core.benchmark.trainer import Subnet, SupernetSettings, Trainer
+from naslib_core.benchmark.trainer import SlicedSupernet, Subnet, SupernetSettings, Trainer
 from naslib_core.errors import InputError
 from naslib_core.typing import Floats
 from naslib_optimizers.budget_guard import BudgetGuard
@@ -47,7 +47,9 @@ class WeightSharing(nas.Optimizer):
 
     @classmethod
     def needs_with(cls, config: Any) -> Collection[str]:
-        return (*cls.needs, "vectors") if config.partial_channels > 1 else cls.needs
+        partial = config.partial_channels > 1
+        blends = partial or issubclass(config._part("sampler"), Softmax)
+        return (*cls.needs, *["mixtures"] * blends, *["vectors"] * partial)
 
     def defaults(self) -> Mapping[str, Any]:
         """Return values for the settings that are ``None``. They may depend on the problem."""
@@ -64,11 +66,23 @@ class WeightSharing(nas.Optimizer):
         self._answer: nas.Architecture | None = None
         self._requests = self._search()
 
-    def ask(self) -> nas.Step | None:
+    def ask(self) -> nas.Trial | nas.Step | None:
         return next(self._requests, None)
 
     def incumbent(self) -> nas.Architecture | None:
-        return self._answer
+        return self._answer and self.settle(self._answer)
+
+    def settle(self, path: nas.Architecture, space: nas.Space | None = None) -> nas.Architecture:
+        """Give the choices that shared weights cannot judge their defaults, if the space allows."""
+        if not self._settled:
+            return path
+        space = space or self.space
+        settled = tuple(self._settled.get(*chosen) for chosen in enumerate(path))
+        return space.canonical(settled) if space.is_valid(settled) else path
+
+    def kept_for_trials(self) -> float:
+        """Return the share of the budget that a discretisation must leave unspent."""
+        return 0.0
 
     @property
     def trainer(self) -> Trainer:
@@ -133,6 +147,8 @@ class WeightSharing(nas.Optimizer):
         config = self.config = self.config.model_copy(update=unset)
         wanted = {name: getattr(config, name) for name in SupernetSettings.__dataclass_fields__}
         self.supernet = self.trainer.supernet(SupernetSettings(**wanted))
+        sliced = "single-paths" in self.trainer.offers
+        self._settled = cast(SlicedSupernet, self.supernet).settled() if sliced else {}
         self.guard = BudgetGuard(self.problem)
         self.progress, self.steps = 0.0, 0
         self._diverged, self._step_cost, self._pruned = 0, 0.0, False
@@ -144,12 +160,12 @@ class WeightSharing(nas.Optimizer):
             for decision in self.supernet.relaxation.decisions:
                 self.sampler.remove(decision.entries[len(decision.choice.values) :])
 
-    def _search(self) -> Iterator[nas.Step]:
+    def _search(self) -> Iterator[nas.Trial | nas.Step | None]:
         self._prepare()
         going = True
         while going:
             before = self.steps
-            going = self._epoch(1 - self.discretization.reserve())
+            going = self._epoch(1 - self.discretization.reserve() - self.kept_for_trials())
             if self.steps == before:
                 break
             self._answer = self.discretization.provisional()
@@ -182,7 +198,7 @@ class WeightSharing(nas.Optimizer):
         batch = supernet.batch("train")
         if learning:
             self.sampler.learn(batch, self.progress)
-        loss = supernet.train(batch, self.sampler.subnet(self.progress), self.progress)
+        loss = self._train(batch)
         self.steps += 1
         self._step_cost = max(self._step_cost, self.used - before)
         self._diverged = 0 if math.isfinite(loss) else self._diverged + 1
@@ -190,6 +206,9 @@ class WeightSharing(nas.Optimizer):
             raise FloatingPointError(
                 f"the supernet diverged in step {self.steps}; lower learning_rate"
             )
+
+    def _train(self, batch: object) -> float:
+        return self.supernet.train(batch, self.sampler.subnet(self.progress), self.progress)
 
     def _stop(self) -> nas.Architecture | None:
         """Measure the Hessian if that is due, and return the answer if the search is to stop."""

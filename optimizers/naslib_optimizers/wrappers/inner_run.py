@@ -103,11 +103,12 @@ class InnerRun:
         if not (first or self.fits(cost)):
             self.closed = True
             return None
+        parent = request.parent
         twin = nas.Trial(
             request.architecture,
             fidelity=request.fidelity,
             resume=request.resume and self.twins.get(request.resume, request.resume),
-            parent=request.parent and self.twins.get(request.parent, request.parent),
+            parent=self.twins.get(parent, parent) if isinstance(parent, nas.Trial) else parent,
             phase=self.phase or request.phase,
             log=request.log,
         )

@@ -64,6 +64,7 @@ class Task:
         layout: Where the channels were in the examples as given, and are for a saved model.
         byte_inputs: Whether the examples were bytes. A saved model then divides any integers by
             255, and otherwise none. With ``None`` it divides just bytes.
+        columns: How the columns of a data frame become features, where the data came as one.
 
     Example:
         ``Task("classification", (3, 32, 32), 10)`` is CIFAR-10's, for ``build_network``.
@@ -82,6 +83,7 @@ class Task:
     standard_targets: bool = False
     layout: Layout = "channels-first"
     byte_inputs: bool | None = None
+    columns: tuple[tuple[Any, ...], ...] = field(default=(), repr=False)
 
     @property
     def dims(self) -> int:
@@ -230,6 +232,11 @@ class DataSet:
     test: Examples
     notes: tuple[str, ...] = ()
     for_trainer: SearchData | None = None
+
+    @property
+    def task(self) -> Task:
+        """What a network must map to what."""
+        return self.search.task
 
     @property
     def fingerprint(self) -> str:

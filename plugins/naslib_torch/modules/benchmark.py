@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -12,17 +15,20 @@ from torch.overrides import TorchFunctionMode
 from naslib_core import Card, fingerprint_of
 from naslib_core.errors import InputError, did_you_mean, one_line, quoted
 from naslib_core.space import Architecture, Space, as_space
+from naslib_torch.calling import tensors
 from naslib_torch.choices import ELSEWHERE, require_free, require_settings
 from naslib_torch.data.targets import Kind
 from naslib_torch.identity import code_of
 from naslib_torch.live import LiveBenchmark
+from naslib_torch.model import Model, model_of
 from naslib_torch.modules.blueprint import Build, ModuleBlueprint, Optimizers, OwnModules
-from naslib_torch.modules.examples import PlainTask, read_data, tensors
+from naslib_torch.modules.examples import PlainTask, read_data
 from naslib_torch.modules.feed import Criteria, Judge
 from naslib_torch.pipeline import Pipeline
 from naslib_torch.presets import Preset
 from naslib_torch.probing import Effect, effects, typical
 from naslib_torch.recipe import FIXED, Recipe, idle_settings
+from naslib_torch.saved import WEIGHTS
 from naslib_torch.seeding import seeded
 
 
@@ -30,6 +36,30 @@ class ModuleBenchmark(LiveBenchmark):
     """A live benchmark whose networks are the user's own modules."""
 
     blueprint_type = ModuleBlueprint
+
+    def load_model(self, config: Mapping[str, Any], path: str | os.PathLike[str]) -> Model:
+        """Return your module with saved weights, and with all that was done to its data.
+
+        Args:
+            config: The configuration that was trained, such as ``search.best.config``.
+            path: A trial's folder, or a ``.pt`` file that ``train_and_save`` wrote.
+
+        Returns:
+            A model on the CPU, which has ``predict`` and ``export``.
+        """
+        file = Path(path).expanduser()
+        file = file / WEIGHTS if file.is_dir() else file
+        if not file.is_file():
+            raise InputError(f"there is no model file at {file}")
+        module = self._blueprint(self.final).network(self.space.from_values(config)).module
+        assert isinstance(module, torch.nn.Module)
+        try:
+            module.load_state_dict(torch.load(file, map_location="cpu", weights_only=True))
+        except Exception as error:  # torch sets no bound on what a bad file raises
+            raise InputError(
+                f"{file} does not hold the weights of build({quoted(config)}): {str(error)[:300]}"
+            ) from error
+        return model_of(module, self.task)
 
 
 def from_module(
@@ -42,12 +72,13 @@ def from_module(
     maximize: bool | None = None,
     optimizer: Optimizers | str | None = None,
     task: Kind | None = None,
+    measures: Mapping[str, Callable[[dict[str, Any]], float]] | None = None,
     pipeline: Pipeline | None = None,
     name: str = "own-module",
     version: str = "1",
     device: str = "cpu",
     **settings: Any,
-) -> LiveBenchmark:
+) -> ModuleBenchmark:
     """Return the benchmark that trains the modules of your own function.
 
     A choice that is named like a training setting, such as ``learning_rate``, decides it. A choice
@@ -67,6 +98,8 @@ def from_module(
         optimizer: ``"adam"``, ``"sgd"`` or ``"rmsprop"``, or a function from the parameters and
             the configuration to a torch optimizer, whose rates then follow ``annealing``.
         task: ``"classification"`` or ``"regression"``, where the targets leave it unclear.
+        measures: Functions of a configuration by name, such as its latency, to limit or to make
+            objectives. ``parameters`` and ``multiply_adds`` are always there.
         pipeline: Replaces the default, which is Adam at 0.001 with cosine annealing, 10 epochs,
             and the training loader's batch size or 64.
         name: The name in reports.
@@ -120,7 +153,24 @@ def from_module(
         require_settings(recipe.blueprint, graph, as_bytes=True)
     benchmark._version = fingerprint_of(str(version), [_conduct(recipe, a) for a in sample])
     _require_read(recipe)
+    benchmark.costly_measures = _of_architectures(space, measures or {}, benchmark.measures)
+    if measures:
+        benchmark._version += fingerprint_of(sorted(measures))
     return benchmark
+
+
+def _of_architectures(space: Space, measures: Any, taken: tuple[str, ...]) -> dict[str, Any]:
+    named = isinstance(measures, Mapping) and all(isinstance(name, str) for name in measures)
+    if not (named and all(map(callable, measures.values())) and set(taken).isdisjoint(measures)):
+        raise InputError(
+            f"measures={quoted(measures)} must give functions of the configuration by name, and "
+            f"leave out {' and '.join(taken)}"
+        )
+    return {name: partial(_measured, space, function) for name, function in measures.items()}
+
+
+def _measured(space: Space, function: Callable[[Any], float], architecture: Architecture) -> float:
+    return function(space.values(architecture))
 
 
 def _require_functions(build: object, **optional: object) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +12,7 @@ from torch import nn
 from naslib_core import Metric
 from naslib_core.errors import InputError, quoted
 from naslib_core.space import Architecture
+from naslib_torch.calling import called
 from naslib_torch.data.splits import Task
 from naslib_torch.modules.feed import Criteria, ModuleFeed
 from naslib_torch.networks.cell import CellFactory
@@ -44,13 +45,6 @@ class Wrapped(Network):
 
     def forward(self, inputs: Any) -> Any:
         return called(self.module, inputs)
-
-
-def called(module: Callable[..., Any], inputs: Any) -> Any:
-    """Call a module with one input, a tuple of them, or a dict of them by name."""
-    if isinstance(inputs, Mapping):
-        return module(**inputs)
-    return module(*inputs) if type(inputs) is tuple else module(inputs)
 
 
 @dataclass(frozen=True, kw_only=True)

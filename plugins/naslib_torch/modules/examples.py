@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import random
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, get_args
@@ -18,6 +18,7 @@ from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 
 from naslib_core import fingerprint_of
 from naslib_core.errors import InputError, quoted
+from naslib_torch.calling import as_tensors
 from naslib_torch.data.ptb import SPLITS
 from naslib_torch.data.splits import DataSet, Examples, SearchData, Task
 from naslib_torch.data.targets import Kind, evident_kind
@@ -149,8 +150,8 @@ def _parted(batch: Any) -> tuple[Any, Any]:
 def _tensor(column: Any) -> Tensor:
     if isinstance(column, Tensor):
         return column.detach().to(CPU, copy=True)
-    tensor = torch.tensor(np.ascontiguousarray(column))
-    return tensor.float() if tensor.dtype == torch.float64 else tensor
+    tensor: Tensor = as_tensors(column)
+    return tensor
 
 
 def _in_memory(name: str, given: Any) -> Examples:
@@ -254,8 +255,3 @@ def _kind(targets: Any) -> Kind:
     if not targets.is_floating_point():
         return "classification"
     return evident_kind(targets.double().numpy().reshape(len(targets), -1))
-
-
-def tensors(values: Any) -> Iterable[Tensor]:
-    """Return the tensors among nested values."""
-    return [leaf for leaf in tree_leaves(values) if isinstance(leaf, Tensor)]

@@ -13,9 +13,9 @@ from torch.utils._pytree import tree_map
 
 from naslib_core import Metric
 from naslib_core.errors import InputError, quoted
+from naslib_torch.calling import tensors
 from naslib_torch.data.splits import Examples, Task
 from naslib_torch.devices import CPU, sent
-from naslib_torch.modules.examples import tensors
 from naslib_torch.networks.family import Network
 from naslib_torch.training.feed import METRICS, Batch, Feed
 
@@ -47,8 +47,19 @@ class ModuleFeed(Feed):
 
     criteria: Criteria
 
-    def loss(self, network: Network, batch: Batch) -> Tensor:
-        return self.error(network(batch.inputs), batch.targets)
+    def predicted(self, network: Network, batch: Batch) -> tuple[Any, Tensor]:
+        outputs = network(batch.inputs)
+        return outputs, self.error(outputs, batch.targets)
+
+    def imitation(self, outputs: Any, teacher: Any, targets: Any) -> Tensor:
+        if self.criteria.loss is None and self.task.kind == "classification":
+            (outputs, labels), (teacher, _) = (self._paired(x, targets) for x in (outputs, teacher))
+            real = labels != _IGNORED if labels.dim() == 1 else slice(None)
+            return super().imitation(outputs[real], teacher[real], targets)
+        # Nothing is known of what the user's own loss takes the outputs for.
+        pairs = zip(tensors(outputs), tensors(teacher), strict=True)
+        errors = [nn.functional.mse_loss(own, t.detach()) for own, t in pairs if own.requires_grad]
+        return torch.stack(errors).sum()
 
     def error(self, outputs: Any, targets: Any) -> Tensor:
         """Return the loss of a batch's outputs."""

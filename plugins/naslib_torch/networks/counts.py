@@ -14,6 +14,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.overrides import TorchFunctionMode
 from torch.utils.flop_counter import FlopCounterMode
 
+from naslib_torch.calling import evaluating
 from naslib_torch.data.splits import Task
 from naslib_torch.devices import sent
 from naslib_torch.seeding import seeded
@@ -107,16 +108,11 @@ def count_multiply_adds(network: nn.Module, task: Task) -> int:
     """
     tensors = itertools.chain(network.parameters(), network.buffers(), [torch.empty(0)])
     device = next(tensors).device
-    modes = {module: module.training for module in network.modules()}
     counter = FlopCounterMode(display=False, custom_mapping=_FURTHER_PRODUCTS)
     # It sorts the count by module, for which it hooks every tensor that has a gradient.
     counter.mod_tracker = _NoTracker()  # type: ignore[assignment]
-    try:
-        with seeded(0, device=device), torch.no_grad(), _unfused(), counter:
-            network.eval()(sent(task.blank(2), device))
-    finally:
-        for module, training in modes.items():
-            module.training = training
+    with seeded(0, device=device), evaluating(network), _unfused(), counter:
+        network(sent(task.blank(2), device))
     return int(counter.get_total_flops()) // 4
 
 

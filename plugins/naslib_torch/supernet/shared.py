@@ -1,11 +1,10 @@
-"""Training, differentiating and validating a supernet, for a method that knows only numpy."""
+"""The supernet of a graph of op and edge choices, which also runs and differentiates mixtures."""
 
 from __future__ import annotations
 
 import contextlib
-import math
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,44 +12,27 @@ from torch import Tensor
 
 from naslib_core.benchmark.trainer import Curvature, Gradients, Lookahead, Subnet, SupernetSettings
 from naslib_core.errors import InputError, quoted
-from naslib_core.space import Relaxation
+from naslib_core.space import Architecture, Relaxation
 from naslib_core.typing import Floats
+from naslib_torch.networks.family import Network
 from naslib_torch.recipe import Recipe
 from naslib_torch.seeding import seeded
 from naslib_torch.supernet.cell import Switch, Weight
 from naslib_torch.supernet.layouts import build_supernet
+from naslib_torch.supernet.paths import Paths
+from naslib_torch.supernet.survey import survey_of
 from naslib_torch.trainer.account import Account
-from naslib_torch.training.descent import Descent, learning_rate
-from naslib_torch.training.feed import Batch
-
-Split = Literal["train", "valid"]
+from naslib_torch.training.descent import Descent
 
 
-class Drawn(NamedTuple):
-    """A batch, with what makes a pass over it repeatable: a random stream and a text's memory."""
-
-    batch: Batch
-    number: int
-    memory: tuple[Tensor, ...]
-
-
-class SharedWeights:
+class SharedWeights(Paths):
     """Meets the core's ``Supernet`` protocol, which documents the methods."""
 
     def __init__(
         self, recipe: Recipe, settings: SupernetSettings, account: Account, key: tuple[int, ...]
     ) -> None:
-        blueprint = recipe.blueprint
-        own = {"batch_size": settings.batch_size, "learning_rate": settings.learning_rate}
-        changes = {name: value for name, value in own.items() if value is not None}
-        floor = min(blueprint.pipeline.min_learning_rate, settings.learning_rate or math.inf)
-        self._pipeline = blueprint.pipeline.replace(**changes, min_learning_rate=floor)
-        self._first_rate = self._pipeline.learning_rate
-        self._feed = recipe.feed(self._pipeline)
-        self._splits = {"train": recipe.data.train, "valid": recipe.data.valid}
-        self._account, self._key, self._device = account, key, recipe.device
-        self._epochs: dict[str, Iterator[Batch]] = {"train": iter(()), "valid": iter(())}
-        self._drawn = 0
+        self._blueprint = blueprint = recipe.blueprint
+        super().__init__(recipe, settings, account, key, blueprint.pipeline)
         self._switch = Switch()
         self.relaxation = Relaxation(blueprint.space)
         choices = enumerate(self.relaxation.space.choices)
@@ -68,19 +50,17 @@ class SharedWeights:
         self.network = network.to(recipe.device)
         self._descent = Descent(self.network.parameters(), self._pipeline)
         self._weights = self._descent.weights
-        self._dropping = 0.0
+        self._dropped = 0.0
 
-    def batches(self, split: Split) -> int:
-        return self._feed.steps(self._splits[split])
+    def extremes(self) -> tuple[Architecture, Architecture]:
+        return survey_of(self._blueprint).extremes
 
-    def batch(self, split: Split) -> Drawn:
-        self._drawn += 1
-        with self._account.working(), seeded(*self._key, self._drawn, device=self._device):
-            batch = next(self._epochs[split], None)
-            if batch is None:
-                self._epochs[split] = self._feed.batches(self._splits[split])
-                batch = next(self._epochs[split])
-        return Drawn(batch, self._drawn, tuple(batch.memory or ()))
+    def _selected(self, subnet: Subnet) -> Network:
+        self.select(subnet)
+        if self._dropped != self._dropping:
+            self._dropped = self._dropping
+            self.network.set_drop_path(self._dropping)
+        return self.network
 
     def select(self, subnet: Subnet, *, leaf: Tensor | None = None) -> None:
         """Make ``network`` run a subnet. ``leaf`` is the mixture as a differentiable tensor."""
@@ -104,37 +84,8 @@ class SharedWeights:
         }
 
     def _loss(self, drawn: object, subnet: Subnet, leaf: Tensor | None = None) -> Tensor:
-        assert isinstance(drawn, Drawn), "a batch comes from Supernet.batch"
         self.select(subnet, leaf=leaf)
-        if drawn.batch.memory is not None:
-            drawn.batch.memory[:] = drawn.memory
-        with seeded(*self._key, drawn.number, 0, device=self._device), self._account.passes:
-            return self._feed.loss(self.network, drawn.batch)
-
-    def _rate(self, drawn: object, progress: float) -> float:
-        assert isinstance(drawn, Drawn), "a batch comes from Supernet.batch"
-        done = min(max(progress, 0.0), 1 - 1e-9) * self._pipeline.epochs
-        return learning_rate(self._pipeline, done) * drawn.batch.pace
-
-    def train(self, batch: object, subnet: Subnet, progress: float) -> float:
-        with self._account.working():
-            epochs = self._pipeline.epochs
-            dropping = self._pipeline.drop_path * math.floor(min(progress, 1) * epochs) / epochs
-            if dropping != self._dropping:
-                self._dropping = dropping
-                self.network.set_drop_path(dropping)
-            loss = self._loss(batch, subnet)
-            value = float(loss.detach())
-            if math.isfinite(value):  # one path that overflows must not ruin all the others
-                self._descent.step(loss, self._rate(batch, progress))
-            return value
-
-    def fine_tune(self, factor: float) -> None:
-        if not 0 < factor < math.inf:
-            raise InputError(f"factor={quoted(factor)} must be a number above 0")
-        constant = {"annealing": "constant", "min_learning_rate": 0}
-        self._pipeline = self._pipeline.replace(learning_rate=factor * self._first_rate, **constant)
-        self._descent = Descent(self._weights, self._pipeline)
+        return self._pass(drawn, self.network)[1]
 
     def gradients(
         self,
@@ -173,18 +124,6 @@ class SharedWeights:
                 return _array(_gradient(along, [leaf], retain_graph=True))
 
         return Curvature(_array(gradient), times)
-
-    def validate(
-        self, architecture: Subnet, *, batches: int | None = None, start: int = 0
-    ) -> float:
-        rows, every = self._order, self.batches("valid")
-        with self._account.working():
-            if batches is not None and batches < every:
-                size = math.ceil(len(rows) / every)
-                rows = rows.roll(-start * size)[: max(batches * size, 2)]
-            self.select(architecture)
-            with self._account.passes:
-                return self._feed.evaluate(self.network, self._splits["valid"].take(rows))
 
     def _tensor(self, vector: Floats) -> Tensor:
         return torch.tensor(vector, dtype=self._weights[0].dtype, device=self._device)

@@ -17,6 +17,7 @@ from naslib_core.benchmark.trainer import Meter
 from naslib_torch.devices import repeatable
 from naslib_torch.networks.counts import FUSED, MultiplyAdds
 from naslib_torch.probing import typical
+from naslib_torch.quiet import at_work
 from naslib_torch.recipe import Recipe
 from naslib_torch.seeding import seeded
 from naslib_torch.stopwatch import Stopwatch
@@ -83,7 +84,7 @@ class Account:
         began, unit = time.perf_counter(), full_training(self._recipe) / self._share
         watch = Stopwatch(self._recipe.device)
         try:
-            with repeatable(self._recipe.device):
+            with at_work(), repeatable(self._recipe.device):
                 yield
         finally:
             wall = time.perf_counter() - began

@@ -9,15 +9,30 @@ from typing import get_args
 from naslib_core.benchmark.trainer import Meter, Proxy, SupernetSettings
 from naslib_core.errors import InputError, quoted
 from naslib_core.space import Architecture
-from naslib_torch.recipe import Recipe
+from naslib_torch.modules.blueprint import ModuleBlueprint
+from naslib_torch.recipe import Blueprint, Recipe
 from naslib_torch.seeding import seeded
 from naslib_torch.supernet.layouts import obstacle
 from naslib_torch.supernet.shared import SharedWeights
+from naslib_torch.supernet.sliced import SlicedWeights
+from naslib_torch.supernet.survey import survey_of
 from naslib_torch.trainer import proxies
 from naslib_torch.trainer.account import Account
 from naslib_torch.training.feed import Batch
 
 _SCORED_EXAMPLES = 64
+
+
+def _is_sliced(blueprint: Blueprint) -> bool:
+    """Say whether a supernet would be made of the stand-alone networks, and not of mixed cells."""
+    if isinstance(blueprint, ModuleBlueprint):
+        return True
+    return bool(obstacle(blueprint) and blueprint.space.choices and not blueprint.family.recurrent)
+
+
+def supernet_obstacle(blueprint: Blueprint) -> str | None:
+    """Say why a blueprint has no supernet of either kind, or return ``None`` if it has one."""
+    return survey_of(blueprint).obstacle if _is_sliced(blueprint) else obstacle(blueprint)
 
 
 class MeteredTrainer:
@@ -36,15 +51,18 @@ class MeteredTrainer:
     @property
     def offers(self) -> Collection[str]:
         blueprint = self._recipe.blueprint
-        met = {"supernet": not obstacle(blueprint), "vectors": blueprint.task.kind != "language"}
+        shares = not supernet_obstacle(blueprint)
+        met = {"supernet": shares, "vectors": blueprint.task.kind != "language"}
+        met["single-paths"] = shares and _is_sliced(blueprint)
         return [need for need, offered in met.items() if offered]
 
-    def supernet(self, settings: SupernetSettings) -> SharedWeights:
-        if reason := obstacle(self._recipe.blueprint):
+    def supernet(self, settings: SupernetSettings) -> SharedWeights | SlicedWeights:
+        if reason := supernet_obstacle(self._recipe.blueprint):
             name = self._recipe.blueprint.space.name
             raise InputError(f"no supernet can hold the space {name!r}: {reason}")
         self._supernets += 1
-        return SharedWeights(self._recipe, settings, self._account, (self._seed, self._supernets))
+        kind = SlicedWeights if _is_sliced(self._recipe.blueprint) else SharedWeights
+        return kind(self._recipe, settings, self._account, (self._seed, self._supernets))
 
     def proxy(self, name: Proxy, architecture: Architecture) -> float:
         recipe = self._recipe

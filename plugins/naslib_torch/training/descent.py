@@ -33,7 +33,7 @@ class Descent:
         self, weights: Iterable[nn.Parameter], pipeline: Pipeline, own: OwnOptimizer | None = None
     ) -> None:
         self.weights = list(weights)
-        self.pipeline = pipeline
+        self.pipeline, self._own = pipeline, own
         self._foreach = self.weights[0].device.type in ("cpu", "cuda")
         if own is None:
             self.weight_optimizer = _weight_optimizer(self.weights, pipeline, self._foreach)
@@ -41,6 +41,19 @@ class Descent:
             self.weight_optimizer = own(self.weights)
         groups = self.weight_optimizer.param_groups
         self._paces = [group["lr"] / pipeline.learning_rate for group in groups]
+
+    def restarted(self, pipeline: Pipeline) -> Descent:
+        """Return a descent without momentum, in which the user's rates keep their proportion."""
+        fresh = Descent(self.weights, pipeline, self._own)
+        fresh._paces = self._paces
+        return fresh
+
+    def over(self, weights: Iterable[nn.Parameter]) -> Descent:
+        """Return the descent of other weights, in which those that stay keep their state."""
+        wider = Descent(weights, self.pipeline, self._own)
+        states = self.weight_optimizer.state
+        wider.weight_optimizer.state.update({w: states[w] for w in wider.weights if w in states})
+        return wider
 
     def step(self, loss: Tensor, rate: float) -> None:
         """Descend the loss. Weights that it does not depend on stay as they are."""

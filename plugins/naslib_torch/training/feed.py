@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -15,6 +15,7 @@ from naslib_torch.data.splits import Examples, Task
 from naslib_torch.devices import sent
 from naslib_torch.networks.family import Network
 from naslib_torch.pipeline import Pipeline
+from naslib_torch.quiet import at_work
 from naslib_torch.seeding import seeded
 from naslib_torch.training import augment
 
@@ -86,18 +87,31 @@ class Feed:
 
     def loss(self, network: Network, batch: Batch) -> Tensor:
         """Return the training loss, with the auxiliary tower's but without weight penalties."""
+        return self.predicted(network, batch)[1]
+
+    def predicted(self, network: Network, batch: Batch) -> tuple[Any, Tensor]:
+        """Return a batch's outputs, and the training loss."""
         regression = self.task.kind == "regression"
         error = nn.functional.mse_loss if regression else nn.functional.cross_entropy
         outputs, side = network.with_auxiliary(batch.inputs)
         loss = error(outputs, batch.targets)
-        return loss if side is None else loss + self.pipeline.auxiliary * error(side, batch.targets)
+        if side is not None:
+            loss = loss + self.pipeline.auxiliary * error(side, batch.targets)
+        return outputs, loss
+
+    def imitation(self, outputs: Any, teacher: Any, targets: Any) -> Tensor:
+        """Return the loss of outputs that are to equal a teacher's."""
+        if self.task.kind == "regression":
+            return nn.functional.mse_loss(outputs, teacher.detach())
+        chances = teacher.detach().flatten(0, -2).softmax(dim=1)
+        return nn.functional.cross_entropy(outputs.flatten(0, -2), chances)
 
     def evaluate(self, network: Network, examples: Examples) -> float:
         """Return the task's metric in evaluation mode, or NaN if the outputs are not finite."""
         training = network.training
         network.eval()
         try:
-            with seeded(0, device=self.device), torch.no_grad():
+            with at_work(), seeded(0, device=self.device), torch.no_grad():
                 value = self._measure(network, examples)
         finally:
             network.train(training)

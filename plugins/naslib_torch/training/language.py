@@ -46,8 +46,8 @@ class TextFeed(Feed):
             yield Batch(inputs[rows], targets[rows], length / usual, memory)
             start += length
 
-    def loss(self, network: Network, batch: Batch) -> Tensor:
-        """Return the loss with the activation penalties, and move the batch's memory on."""
+    def predicted(self, network: Network, batch: Batch) -> tuple[Any, Tensor]:
+        """Add the activation penalties to the loss, and move the batch's memory on."""
         assert isinstance(network, LanguageModel)
         pipeline = for_language(self.pipeline)
         logits, hidden, dropped, memory = network.read(batch.inputs, batch.memory or ())
@@ -58,7 +58,7 @@ class TextFeed(Feed):
             loss = loss + pipeline.activation_penalty * dropped.square().mean()
         if pipeline.slowness_penalty and len(hidden) > 1:
             loss = loss + pipeline.slowness_penalty * hidden.diff(dim=0).square().mean()
-        return loss
+        return logits, loss
 
     def _measure(self, network: Network, examples: Examples) -> float:
         assert isinstance(network, LanguageModel)

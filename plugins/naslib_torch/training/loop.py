@@ -12,6 +12,7 @@ from torch import Tensor
 
 from naslib_torch.data.splits import Examples, SearchData
 from naslib_torch.networks.family import Network
+from naslib_torch.quiet import at_work
 from naslib_torch.seeding import seeded
 from naslib_torch.training.descent import Descent, OwnOptimizer, learning_rate
 from naslib_torch.training.feed import Feed
@@ -56,9 +57,10 @@ class Training:
         losses = []
         with seeded(self.seed, self.epoch, device=self.feed.device):
             for step, batch in enumerate(self.feed.batches(self.data.train)):
-                loss = self.feed.loss(self.network, batch)
                 progress = self.epoch + min(step, steps - 1) / steps
-                self._descend(loss, learning_rate(pipeline, progress) * batch.pace)
+                with at_work():
+                    loss = self.feed.loss(self.network, batch)
+                    self._descend(loss, learning_rate(pipeline, progress) * batch.pace)
                 losses.append(loss.detach())
         self.epoch += 1
         mean = float(torch.stack(losses).mean())
@@ -77,7 +79,7 @@ class Training:
 
     def checkpoint(self) -> Checkpoint:
         """Return a copy, on the CPU, of all that the next epoch depends on."""
-        return Checkpoint(self.epoch, _copied(self.network.state_dict()), _copied(self._rest()))
+        return Checkpoint(self.epoch, copied(self.network.state_dict()), copied(self._rest()))
 
     def _rest(self) -> dict[str, Any]:
         # A search keeps every trial's checkpoint, and a finished training takes no further step.
@@ -89,13 +91,15 @@ class Training:
         self.epoch = checkpoint.epoch
         self.network.load_state_dict(checkpoint.weights)
         if "descent" in checkpoint.rest:
-            self.descent.weight_optimizer.load_state_dict(_copied(checkpoint.rest["descent"]))
+            self.descent.weight_optimizer.load_state_dict(copied(checkpoint.rest["descent"]))
 
 
-def _copied(state: dict[str, Any]) -> dict[str, Any]:
-    def copied(value: Any) -> Any:
+def copied(state: dict[str, Any]) -> dict[str, Any]:
+    """Return a copy of a nested state, on the CPU."""
+
+    def one(value: Any) -> Any:
         if isinstance(value, Tensor):
             return value.detach().to("cpu", copy=True)
-        return _copied(value) if isinstance(value, dict) else copy.deepcopy(value)
+        return copied(value) if isinstance(value, dict) else copy.deepcopy(value)
 
-    return {key: copied(value) for key, value in state.items()}
+    return {key: one(value) for key, value in state.items()}

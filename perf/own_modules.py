@@ -1,0 +1,156 @@
+"""How well shared weights rank three plain PyTorch models, and what a supernet's step costs.
+
+    python perf/own_modules.py [--models cnn transformer lstm] [--only ranks|steps]
+
+It needs Fashion-MNIST and `naslib data fetch ptb`. The models are those of tests/own_models.py.
+"""
+
+import argparse
+import functools
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+from scipy.stats import spearmanr
+
+import naslib_core as nas
+import naslib_torch as nt
+from naslib_core.benchmark.trainer import Meter, SupernetSettings
+from naslib_torch.data import official
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from own_models import Lstm, Transformer, resnet
+
+CONFIGURATIONS, EPOCHS, EVALUATIONS, LENGTH = 30, 2, 8, 32
+STEP = 0.020
+
+
+def clothes():
+    """Return 12,000 training images, and 4,000 each for validation and test."""
+    examples = official.with_last_held_out("fashion-mnist", 0.2).search.train
+    x, y = examples.inputs[:20_000] / 127.5 - 1, examples.targets[:20_000]
+    return tuple(zip(*(part.split([12_000, 4_000, 4_000]) for part in (x, y)), strict=True))
+
+
+@functools.cache
+def letters():
+    """Return 8,000 rows of the Penn Treebank's characters, and 1,000 each of the other splits."""
+    data = official.ptb()
+    text = " ".join(data.task.words[token] for token in data.search.train.inputs[:80_000].tolist())
+    codes = torch.from_numpy(np.unique([*text], return_inverse=True)[1])
+    rows = codes[: 10_000 * (LENGTH + 1)].view(-1, LENGTH + 1).split([8_000, 1_000, 1_000])
+    return tuple((part[:, :-1], part[:, 1:]) for part in rows), int(codes.max()) + 1
+
+
+def problem(model):
+    """Return a model's build function, space, data and batch size."""
+    if model == "cnn":
+        widths = {"width1": [4, 8, 16, 24], "width2": [8, 16, 32, 48]}
+        space = {**widths, "depth1": [1, 2], "depth2": [1, 2, 3], "kernel": [3, 5]}
+        return resnet, space, clothes(), 64
+    data, words = letters()
+    if model == "lstm":
+        space = {"embedding": [4, 8, 16, 32], "width": nas.Int(16, 128, step=16), "depth": [1, 2]}
+        return functools.partial(Lstm, words=words), space, data, 32
+    space = {
+        "width": [16, 32, 48, 64],
+        "hidden": [32, 64, 128],
+        "heads": [2, 4],
+        "depth": [1, 2, 3],
+    }
+    return functools.partial(Transformer, words=words, length=LENGTH), space, data, 32
+
+
+def opened(model, batch_size=None):
+    """Return the benchmark, a new supernet, and distinct architectures drawn at random."""
+    build, space, data, usual = problem(model)
+    settings = {"epochs": EPOCHS, "batch_size": batch_size or usual, "learning_rate": 0.005}
+    benchmark, rng, paths = (
+        nt.from_module(build, space, data, **settings),
+        np.random.default_rng(0),
+        {},
+    )
+    while len(paths) < CONFIGURATIONS:
+        paths[benchmark.space.sample(rng)] = None
+    return (
+        benchmark,
+        benchmark.trainer_factory(EPOCHS)(Meter(), 1).supernet(SupernetSettings()),
+        [*paths],
+    )
+
+
+def alone(benchmark, paths):
+    return [benchmark.train(nas.Query(path, EPOCHS, EPOCHS, 1)).value for path in paths]
+
+
+def ranks(model):
+    benchmark, supernet, paths = opened(model)
+    rng, steps = np.random.default_rng(1), EVALUATIONS * EPOCHS * supernet.batches("train")
+    for step in range(steps):
+        supernet.train(supernet.batch("train"), benchmark.space.sample(rng), step / steps)
+    shared, truth = [supernet.validate(path) for path in paths], alone(benchmark, paths)
+    sizes = [benchmark.measurer()(path)["parameters"] for path in paths]
+    print(
+        f"{model}: Spearman {spearmanr(shared, truth).statistic:.2f} over {len(paths)} "
+        f"configurations (parameter count: {spearmanr(sizes, truth).statistic:.2f}); accuracy "
+        f"{min(truth):.1f} to {max(truth):.1f} alone, {min(shared):.1f} to {max(shared):.1f} shared"
+    )
+
+
+def seconds(call):
+    began = time.process_time()
+    call()
+    return time.process_time() - began
+
+
+def plain_step(module, data, batch_size):
+    """Return a step as a user writes it, with torch's fastest Adam."""
+    adam, (x, y) = torch.optim.Adam(module.parameters(), fused=True), data[0]
+
+    def step():
+        rows = torch.randint(len(x), (batch_size,))
+        adam.zero_grad()
+        torch.nn.functional.cross_entropy(
+            module(x[rows]).flatten(0, -2), y[rows].flatten()
+        ).backward()
+        adam.step()
+
+    step()
+    return step
+
+
+def steps(model):
+    """Time each configuration at the batch size that makes the mean plain step take 20 ms."""
+    build, _, data, size = problem(model)
+    benchmark, _, paths = opened(model)
+    modules = [build(benchmark.space.values(path)) for path in paths]
+    for _ in range(2):
+        size = round(size * STEP / np.mean([seconds(plain_step(m, data, size)) for m in modules]))
+    supernet, times = opened(model, size)[1], []
+    plain = [plain_step(module, data, size) for module in modules]
+    for _ in range(4):
+        supernet._built.clear()  # a path's first step also builds its module
+        for path, step in zip(paths, plain, strict=True):
+            shared = functools.partial(
+                lambda p: supernet.train(supernet.batch("train"), p, 0), path
+            )
+            times.append([seconds(call) for call in (shared, step, shared)])
+    first, base, later = np.median(np.reshape(times, (4, -1, 3))[1:], axis=0).mean(axis=0)
+    print(
+        f"{model}: a plain step of {size} examples takes {1e3 * base:.1f} ms; a supernet's takes "
+        f"{first / base:.2f} times that on a path's first use, and {later / base:.2f} afterwards"
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--models", nargs="+", default=["cnn", "transformer", "lstm"])
+    parser.add_argument("--only", choices=["ranks", "steps"])
+    given = parser.parse_args()
+    torch.set_num_threads(1)
+    for name in given.models:
+        for measure in (ranks, steps):
+            if given.only in (None, measure.__name__):
+                measure(name)
