@@ -7,6 +7,7 @@ It needs Fashion-MNIST and `naslib data fetch ptb`. The models are those of test
 
 import argparse
 import functools
+import gc
 import sys
 import time
 from pathlib import Path
@@ -24,7 +25,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from own_models import Lstm, Transformer, resnet
 
 CONFIGURATIONS, EPOCHS, EVALUATIONS, LENGTH = 30, 2, 8, 32
-STEP = 0.020
+STEP, TIMED_STEPS = 0.020, 400
 
 
 def clothes():
@@ -122,25 +123,29 @@ def plain_step(module, data, batch_size):
 
 
 def steps(model):
-    """Time each configuration at the batch size that makes the mean plain step take 20 ms."""
+    """Time random paths at the batch size that makes the mean plain step take 20 ms."""
     build, _, data, size = problem(model)
     benchmark, _, paths = opened(model)
     modules = [build(benchmark.space.values(path)) for path in paths]
     for _ in range(2):
         size = round(size * STEP / np.mean([seconds(plain_step(m, data, size)) for m in modules]))
-    supernet, times = opened(model, size)[1], []
-    plain = [plain_step(module, data, size) for module in modules]
-    for _ in range(4):
-        supernet._built.clear()  # a path's first step also builds its module
-        for path, step in zip(paths, plain, strict=True):
-            shared = functools.partial(
-                lambda p: supernet.train(supernet.batch("train"), p, 0), path
-            )
-            times.append([seconds(call) for call in (shared, step, shared)])
-    first, base, later = np.median(np.reshape(times, (4, -1, 3))[1:], axis=0).mean(axis=0)
+    supernet, rng = opened(model, size)[1], np.random.default_rng(1)
+    plain, times = {}, {True: [], False: []}
+
+    def shared(path):
+        supernet.train(supernet.batch("train"), path, 0.0)
+
+    gc.freeze()  # as a study does
+    for _ in range(TIMED_STEPS):
+        path = benchmark.space.sample(rng)
+        if first := path not in plain:  # the supernet has yet to build this module
+            plain[path] = plain_step(build(benchmark.space.values(path)), data, size)
+        times[first].append([seconds(functools.partial(shared, path)), seconds(plain[path])])
+    cold, warm, both = (np.mean(rows, axis=0) for rows in (*times.values(), times[1] + times[0]))
     print(
-        f"{model}: a plain step of {size} examples takes {1e3 * base:.1f} ms; a supernet's takes "
-        f"{first / base:.2f} times that on a path's first use, and {later / base:.2f} afterwards"
+        f"{model}: a plain step of {size} examples takes {1e3 * both[1]:.1f} ms. A supernet's takes "
+        f"{both[0] / both[1]:.2f} times that over its first {TIMED_STEPS} steps: "
+        f"{cold[0] / cold[1]:.2f} on a path's first use, and {warm[0] / warm[1]:.2f} afterwards"
     )
 
 

@@ -9,6 +9,7 @@ from typing import Any, SupportsFloat
 from naslib_core.benchmark.base import Outcome
 from naslib_core.benchmark.limits import Limits
 from naslib_core.benchmark.problem import unwatched
+from naslib_core.benchmark.trainer import Timings
 from naslib_core.errors import InputError, quoted
 from naslib_core.space import Architecture
 from naslib_core.space.limited import excess_of
@@ -51,12 +52,15 @@ class Gate:
         return self._measured[text]
 
     def _take(self, name: str, architecture: Architecture, text: str) -> float:
+        before = Timings.count
         try:
             with unwatched():
                 value: object = self._costly[name](architecture)
         except Exception as error:
             error.add_note(f"in the measure {name!r} of {self._limits.benchmark.name}: {text}")
             raise
+        if Timings.count != before:
+            self._limits.timed.add(name)
         if value is None:
             return math.nan
         if not isinstance(value, SupportsFloat) or getattr(value, "ndim", False):

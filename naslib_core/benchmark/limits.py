@@ -76,7 +76,8 @@ class Limits:
     """A benchmark under a study's limits and objectives: what is feasible, and the best of that.
 
     ``space`` is what methods get. ``open`` are the bounds that it does not already meet.
-    ``taken`` holds the costly measures so far, by the architecture's text.
+    ``taken`` holds the costly measures so far, by the architecture's text, and ``timed`` the names
+    of those that have said they are timings.
     """
 
     def __init__(
@@ -85,6 +86,7 @@ class Limits:
         self.benchmark = benchmark
         self.space: Space = benchmark.space
         self.taken: dict[str, dict[str, float]] = {}
+        self.timed: set[str] = set()
         known = [*benchmark.measures, *benchmark.costly_measures]
         for name in (*objectives, *given):
             if name not in known:

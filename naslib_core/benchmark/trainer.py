@@ -64,6 +64,12 @@ class Meter:
         self.wall += seconds if wall is None else wall
 
 
+class Timings:
+    """What times a model adds 1 to ``count``. A search then measures its answer again."""
+
+    count = 0
+
+
 @dataclass(frozen=True, kw_only=True)
 class SupernetSettings:
     """How a supernet differs from the pipeline's stand-alone networks.

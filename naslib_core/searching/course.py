@@ -8,6 +8,7 @@ import time
 import warnings
 
 from naslib_core.benchmark import Outcome
+from naslib_core.benchmark.trainer import Inherited
 from naslib_core.errors import InputError
 from naslib_core.harness import seeds
 from naslib_core.harness.method_record import with_inner
@@ -19,8 +20,10 @@ from naslib_core.registry.method import Method
 from naslib_core.searching.guide import Guide
 from naslib_core.searching.setup import Setup
 from naslib_core.searching.trial import as_json, config_of
+from naslib_core.searching.work import INHERITED
 from naslib_core.space import Architecture
 from naslib_core.store import search_events as events
+from naslib_core.store import states
 from naslib_core.store.search_log import SearchLog
 
 MOST_REPLAY_SECONDS = 2.0
@@ -159,7 +162,7 @@ class Course:
             if ask.origin == "given":
                 self._guide.given.popleft()
         job = self._next()
-        asked = job and (job.identity.text, job.start, job.fidelity, job.state)
+        asked = job and (job.identity.text, job.start, job.fidelity, _source(job))
         logged = (ask.architecture, ask.start, ask.stop, ask.previous or ask.parent)
         if job is None or asked != logged:
             raise _DivergedError(f"it asks for another trial {ask.id}")
@@ -219,12 +222,14 @@ class Course:
         if ask is not None:
             shutil.rmtree(log.folder(ask.id), ignore_errors=True)
             log.folder(ask.id).mkdir(parents=True)
+            if job is not None and isinstance(job.trial.parent, Inherited):
+                states.save(job.state, log.folder(ask.id).with_suffix(INHERITED))
         log.append(ask or events.Wait(ended=ended))
         self._position, self._thought = len(self._events), 0.0
         return ask
 
     def _ask_of(self, job: Job, ended: str) -> events.Ask:
-        previous = job.state if job.start else None
+        previous = _source(job) if job.start else None
         return events.Ask(
             id=len(self._log.entries) + 1,
             architecture=job.identity.text,
@@ -260,6 +265,11 @@ class Course:
             origin="answer",
             ended=ended,
         )
+
+
+def _source(job: Job) -> int | None:
+    """Return the trial whose weights a job starts from. A supernet's are no trial's."""
+    return None if isinstance(job.trial.parent, Inherited) else job.state
 
 
 def log_measures(setup: Setup, log: SearchLog) -> None:

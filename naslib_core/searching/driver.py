@@ -22,6 +22,7 @@ from naslib_core.harness.portable import Portable
 from naslib_core.harness.worker import Crashed
 from naslib_core.registry.method import MethodLike
 from naslib_core.searching import work
+from naslib_core.searching.checking import measure_again
 from naslib_core.searching.search import Search
 from naslib_core.searching.setup import DEFAULT_METHOD, Options, Setup
 from naslib_core.searching.training import (
@@ -131,6 +132,8 @@ def search(
         keep=keep,
     )
     setup, trainer = _prepared(train, space, options, checked_failures(failures))
+    if scheduler is None:
+        setup.testbed.benchmark.require_device()
     jobs = 1 if scheduler else arguments.whole("workers", options.workers, arguments.MOST_JOBS)
     if threads is not None:
         arguments.whole("threads", threads, arguments.MOST_JOBS)
@@ -147,6 +150,7 @@ def search(
         stack.callback(found._close)
         found._open(setup, may_replace=_is_void(found._log))
         _Driver(found, executor, trainer, workers).run(progress)
+        measure_again(found._log, setup.testbed)
     _warn(found._log)
     return found
 
@@ -272,6 +276,7 @@ class _Driver:
             return
         self._search._record(number, result, time.monotonic() - self._began)
         job.receipt.unlink(missing_ok=True)
+        job.trial.folder.with_suffix(work.INHERITED).unlink(missing_ok=True)
         job.receipt.with_suffix(".lock").unlink(missing_ok=True)
 
 

@@ -71,7 +71,7 @@ class Guide(Optimizer):
             own.architecture,
             fidelity=own.fidelity,
             resume=self._copy_of(own.resume) or self._take_paused(own),
-            parent=self._copy_of(own.parent),
+            parent=self._copy_of(own.parent) if isinstance(own.parent, Trial) else own.parent,
             phase=own.phase,
         )
         self.own[copy] = own
@@ -95,7 +95,7 @@ class Guide(Optimizer):
         if (trial := self.latest) is not None:
             if trial.resume is not None and not self.has_checkpoint(trial.resume):
                 trial.resume = None
-            if trial.parent is not None and not self.has_checkpoint(trial.parent):
+            if isinstance(trial.parent, Trial) and not self.has_checkpoint(trial.parent):
                 trial.parent = None
 
     def tell(self, trial: Trial, observation: Observation) -> None:

@@ -21,6 +21,8 @@ from naslib_core.searching.trial import Result, SearchTrial
 from naslib_core.store import states
 
 STATE = "training.state"
+INHERITED = ".inherited"
+"""Ends the name of the file, beside a pending trial's folder, of its weights from a supernet."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class BenchmarkTraining:
         # A state from another machine is never opened. The same seed trains the same model again.
         if previous is not None and states.is_intact(previous / STATE):
             query = query._replace(start=trial.start, resume=states.load(previous / STATE))
+        elif states.is_intact(inherited := trial.folder.with_suffix(INHERITED)):
+            query = query._replace(start=trial.start, resume=states.load(inherited))
         if parent is not None:
             query = query._replace(parent=states.load(parent / STATE))
         began = time.perf_counter()

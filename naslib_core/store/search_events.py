@@ -160,6 +160,14 @@ class Tell(Event):
     error: str = ""
 
 
+class Checked(Event):
+    """A finished trial's timed measures were taken again, and these values stand."""
+
+    event: Literal["checked"] = "checked"
+    id: int
+    measures: Measures
+
+
 class Restart(Event):
     """The log was not replayed. A new instance of the method was given the results so far."""
 
@@ -170,7 +178,7 @@ class Restart(Event):
 
 @functools.cache
 def _reader() -> pydantic.TypeAdapter[Any]:
-    kinds = Begin | Replan | Given | Measured | Ask | Wait | Lost | Spent | Tell | Restart
+    kinds = Begin | Replan | Given | Measured | Ask | Wait | Lost | Spent | Tell | Checked | Restart
     return pydantic.TypeAdapter(Annotated[kinds, pydantic.Field(discriminator="event")])
 
 

@@ -43,6 +43,7 @@ class Entry:
     tell: events.Tell | None = None
     status: str = "pending"
     spent: float = math.nan
+    checked: bool = False
 
     @property
     def value(self) -> float:
@@ -173,6 +174,8 @@ class SearchLog:
             self.measured |= event.measures
         elif isinstance(event, events.Spent):
             self._stepped = max(self._stepped, event.spent - self._trained)
+        elif isinstance(event, events.Checked):
+            self._check(self.entries[event.id], event.measures)
         self.waiting = isinstance(event, events.Wait)
         self.events.append(event)
         self._lines += 1
@@ -190,8 +193,22 @@ class SearchLog:
             entry.status = "infeasible"
         else:
             entry.status = "ok"
-            if self.best is None or self._quality(entry) > self._quality(self.best):
-                self.leaders.append(entry)
+            self._lead(entry)
+
+    def _lead(self, entry: Entry) -> None:
+        if self.best is None or self._quality(entry) > self._quality(self.best):
+            self.leaders.append(entry)
+
+    def _check(self, checked: Entry, measures: dict[str, float]) -> None:
+        """Give new measures to every trial of an architecture, and find the leaders again."""
+        self.leaders = []
+        for entry in (self.entries[e.id] for e in self.events if isinstance(e, events.Tell)):
+            if entry.ask.architecture == checked.ask.architecture:
+                entry.measures, entry.checked = entry.measures | measures, True
+            if entry.status == "ok" and not self.allows(entry.measures):
+                entry.status = "infeasible"
+            if entry.status == "ok":
+                self._lead(entry)
 
     def allows(self, measures: dict[str, float]) -> bool:
         """Say whether measures are within the limits."""

@@ -204,9 +204,9 @@ class ZeroCost(_SideSource):
         return SideTable(cls.name, cells, scores=columns, score_epochs=epochs, card=cls.card)
 
 
-def open_table(name: str, command: str) -> Table:
+def open_table(name: str, command: str, device: str | None = None) -> Table:
     """Open a cached table of NAS-Bench-201, with the side tables that are installed."""
-    table = cached.open_table(name, command)
+    table = cached.open_table(name, command, device)
     for source in (Hardware, ZeroCost):
         path = source.path(name.partition("/")[2])
         if not path.is_file():

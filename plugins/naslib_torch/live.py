@@ -25,7 +25,7 @@ from naslib_torch.modules.blueprint import ModuleBlueprint
 from naslib_torch.networks.family import Family
 from naslib_torch.pipeline import Pipeline
 from naslib_torch.recipe import Blueprint, Recipe, check_fit
-from naslib_torch.saved import check_target, save_model
+from naslib_torch.saved import WEIGHTS, check_target, save_model
 from naslib_torch.stopwatch import Stopwatch
 from naslib_torch.trainer.metered import MeteredTrainer, supernet_obstacle
 from naslib_torch.training.loop import Checkpoint, Training
@@ -215,7 +215,7 @@ class LiveBenchmark(Benchmark):
             self.recipe(query.schedule).blueprint,
         )
         self._latest = None  # saving moves its network to the CPU
-        save_model(folder / "model.pt", network, blueprint, self.representative(query.architecture))
+        save_model(folder / WEIGHTS, network, blueprint, self.representative(query.architecture))
 
     def score(self, architecture: Architecture | str, seed: int) -> Score:
         if isinstance(architecture, str):

@@ -13,6 +13,7 @@ from typing import Any, Literal
 import torch
 from torch import nn
 
+from naslib_core.benchmark.trainer import Timings
 from naslib_core.errors import InputError, quoted
 from naslib_torch import exporting
 from naslib_torch.calling import as_tensors, called, evaluating
@@ -76,6 +77,7 @@ def latency(
 
 
 def _fastest(call: Callable[[], object], seconds: float) -> float:
+    Timings.count += 1
     with undisturbed():
         for _ in range(_WARMING):
             call()

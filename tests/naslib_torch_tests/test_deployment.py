@@ -120,3 +120,28 @@ def test_no_training_step_runs_while_a_latency_is_taken():
     finally:
         stop.set()
         trainer.join()
+
+
+@pytest.mark.parametrize(("later", "answer"), [([0.9], 3), ([2.0, 0.8], 3), ([2.0, 3.0], 2)])
+def test_a_search_times_its_answer_again_and_drops_one_that_was_lucky(later, answer, tmp_path):
+    readings, counted = {1: [0.1], 2: [0.2, 0.3], 3: [0.5, *later], 4: [5.0]}, []
+
+    def delay(config):
+        nt.latency(nn.Identity(), torch.zeros(1), seconds=0)
+        return readings[config["n"]].pop(0)
+
+    nas.search(
+        lambda trial: trial.config["n"],
+        {"n": [1, 2, 3, 4]},
+        maximize=True,
+        budget=nas.Budget(evaluations=3),
+        start_from=[{"n": n} for n in (1, 2, 3)],
+        measures={"delay": delay, "size": lambda config: counted.append(config["n"]) or 1},
+        limits={"delay": 1.0},
+        out=tmp_path,
+        progress=False,
+    )
+    best = nas.Search(tmp_path).best
+    assert best.config == {"n": answer}
+    assert best.measures["delay"] == (later[-1] if answer == 3 else 0.3)
+    assert len(counted) == len(set(counted))

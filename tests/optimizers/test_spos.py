@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+import torch
 
 import naslib_core as nas
 import naslib_torch as nt
@@ -94,3 +95,18 @@ def test_it_runs_on_a_supernet_of_mixed_cells():
     method = "spos:sandwich=true"
     run = tiny_live.played(method, tiny_live.needle(examples=128), evaluations=40)
     assert tiny_live.answer(run) == tiny_live.NEEDLE
+
+
+@pytest.mark.parametrize(("method", "start"), [("spos", 2), ("spos:inherit=false", 0)])
+def test_a_search_leaves_weights_that_load_into_build_with_torch_alone(method, start, tmp_path):
+    (build, _, draw), benchmark = own_models.MODELS["cnn"], own_models.benchmark("cnn")
+    options = {"method": method, "out": tmp_path, "progress": False}
+    best = nas.search(benchmark, budget=nas.Budget(evaluations=4), **options).best
+    module, (x, y) = build(best.config).eval(), draw(32, 1)
+    module.load_state_dict(torch.load(best.folder / "model.pt", weights_only=True))
+    assert 100 * (module(x).argmax(dim=1) == y).double().mean() == pytest.approx(best.value)
+    # Each epoch has two batches, and recalibrating inherited weights has two more.
+    assert module[1].num_batches_tracked == (4 if start else 6)
+    assert [path.name for path in (tmp_path / "trials").iterdir()] == ["1"]
+    again = nas.search(benchmark, budget=nas.Budget(evaluations=4), **options).best
+    assert (again.id, again.value) == (best.id, best.value)

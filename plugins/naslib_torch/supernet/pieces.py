@@ -1,6 +1,8 @@
 """Cutting a network's parameters into the pieces that it shares with others.
 
-Most parameters are one piece. A fused one, such as an LSTM's four gates, has one for each part.
+An axis that fuses equal parts, such as an LSTM's gates or the heads of attention, is unfolded into
+several, so that each part has a prefix of its own. Where the parts of an axis come from different
+layers, each is a piece.
 """
 
 from __future__ import annotations
@@ -9,19 +11,16 @@ import itertools
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from torch import nn
+from torch import Tensor, nn
 
 from naslib_torch.supernet.dataflow import CONVOLUTIONS, RECURRENT, Seams, Sizes, is_depthwise
 from naslib_torch.supernet.roles import Role
-
-Segments = Sequence[tuple[Hashable, int]]
-"""An axis, as the labels and lengths of its parts."""
 
 _GATES = {nn.LSTM: 4, nn.LSTMCell: 4, nn.GRU: 3, nn.GRUCell: 3}
 
 
 class Piece(NamedTuple):
-    """The ``part`` of a parameter that is shared under ``key``.
+    """The ``part`` of a parameter, or all of it, that is shared under ``key`` in this ``shape``.
 
     The shared tensor may be larger. Along its last ``centred`` axes the piece is its middle, as a
     small kernel is a large one's, and along the others its beginning.
@@ -29,15 +28,23 @@ class Piece(NamedTuple):
 
     key: Hashable
     parameter: nn.Parameter
-    part: tuple[slice, ...]
+    part: tuple[slice, ...] | None
     shape: tuple[int, ...]
     centred: int
 
-    def within(self, shape: Sequence[int]) -> tuple[slice, ...]:
-        """Return the piece's place in a shared tensor of this shape."""
-        first = len(shape) - self.centred
-        starts = [0] * first + [(shape[a] - self.shape[a]) // 2 for a in range(first, len(shape))]
-        return tuple(slice(at, at + size) for at, size in zip(starts, self.shape, strict=True))
+    def of(self, tensor: Tensor) -> Tensor:
+        """Return the piece's view of the parameter's values, or of its gradient."""
+        if self.part is not None:
+            tensor = tensor[self.part]
+        return tensor if tensor.dim() == len(self.shape) else tensor.view(self.shape)
+
+    def within(self, shared: Tensor) -> Tensor:
+        """Return the piece's view of a shared tensor."""
+        first = len(self.shape) - self.centred
+        for axis, (size, whole) in enumerate(zip(self.shape, shared.shape, strict=True)):
+            if size != whole:
+                shared = shared.narrow(axis, (whole - size) // 2 * (axis >= first), size)
+        return shared
 
 
 def pieces_of(roles: Mapping[nn.Module, Role], seams: Seams) -> Iterator[Piece]:
@@ -50,17 +57,11 @@ def pieces_of(roles: Mapping[nn.Module, Role], seams: Seams) -> Iterator[Piece]:
             if parameter is None or not parameter.requires_grad or id(parameter) in seen:
                 continue
             seen.add(id(parameter))
-            shape = parameter.shape
-            cuts = _cuts(layer, name, shape, seams)
-            if layer in heads and name == "weight":
-                cuts[1] = _equal(heads[layer], shape[1])
-            centred = max(len(shape) - 2, 0) * isinstance(layer, CONVOLUTIONS)
-            key = (role, name, len(shape), parameter.dtype, _traits(layer))
-            axes = [_spans(cuts.get(axis), size) for axis, size in enumerate(shape)]
-            for spans in itertools.product(*axes):
-                labels, part = tuple(s[0] for s in spans), tuple(s[1] for s in spans)
-                own = tuple(span.stop - span.start for span in part)
-                yield Piece((key, labels), parameter, part, own, centred)
+            folds = {1: (heads[layer],)} if layer in heads else _folds(layer, name)
+            centred = max(parameter.dim() - 2, 0) * isinstance(layer, CONVOLUTIONS)
+            key = (role, name, parameter.dim(), parameter.dtype, _traits(layer))
+            for place, part, sizes in _parts(parameter.shape, _cuts(layer, name, seams)):
+                yield Piece((key, place), parameter, part, _unfolded(sizes, folds), centred)
 
 
 def _traits(layer: nn.Module) -> Hashable:
@@ -71,38 +72,60 @@ def _traits(layer: nn.Module) -> Hashable:
     return groups, layer.dilation, tuple(size % 2 for size in layer.kernel_size)
 
 
-def _spans(segments: Segments | None, size: int) -> list[tuple[Hashable, slice]]:
-    if not segments or sum(length for _, length in segments) != size:
-        return [(0, slice(0, size))]
-    ends = itertools.accumulate(length for _, length in segments)
-    return [(label, slice(end - n, end)) for (label, n), end in zip(segments, ends, strict=True)]
-
-
-def _equal(count: int, size: int) -> Segments:
-    return [(index, size // count) for index in range(count)]
-
-
-def _numbered(sizes: Sizes | None) -> Segments:
-    return [*enumerate(sizes or ())]
-
-
-def _cuts(layer: nn.Module, name: str, shape: Sequence[int], seams: Seams) -> dict[int, Segments]:
-    """Return the segments of a parameter's axes, where they have more than one."""
-    inputs, outputs = _numbered(seams.inputs.get(layer)), _numbered(seams.outputs.get(layer))
+def _folds(layer: nn.Module, name: str) -> dict[int, Sizes]:
+    """Return, for each axis of a parameter that has equal parts, how they are counted."""
     if isinstance(layer, nn.MultiheadAttention):
-        blocks = 3 if name.startswith("in_proj") else int(name.endswith("proj_weight"))
-        labels = itertools.product(range(blocks), range(layer.num_heads))
-        return {0: [(label, layer.head_dim) for label in labels]}
-    if isinstance(layer, RECURRENT):
+        if name.startswith("in_proj"):
+            return {0: (3, layer.num_heads)}
+        return {0 if name.endswith("proj_weight") else 2: (layer.num_heads,)}
+    if isinstance(layer, RECURRENT) and "_hr" not in name:
         gates = next((count for kind, count in _GATES.items() if isinstance(layer, kind)), 1)
-        cuts = {} if "_hr" in name else {0: _equal(gates, shape[0])}
-        if name.removesuffix("_reverse") in ("weight_ih", "weight_ih_l0"):
-            cuts[1] = inputs
-        elif name.startswith("weight_ih") and getattr(layer, "bidirectional", False):
-            cuts[1] = _equal(2, shape[1])
-        return cuts
+        if name.startswith("weight_ih") and not _reads_inputs(name):
+            return {0: (gates,), 1: (1 + getattr(layer, "bidirectional", False),)}
+        return {0: (gates,)}
+    return {}
+
+
+def _reads_inputs(name: str) -> bool:
+    return name.removesuffix("_reverse") in ("weight_ih", "weight_ih_l0")
+
+
+def _unfolded(sizes: Sequence[int], folds: Mapping[int, Sizes]) -> Sizes:
+    shape: list[int] = []
+    for axis, size in enumerate(sizes):
+        for count in folds.get(axis, ()):
+            shape.append(count)
+            size //= count
+        shape.append(size)
+    return tuple(shape)
+
+
+def _cuts(layer: nn.Module, name: str, seams: Seams) -> dict[int, Sizes]:
+    """Return, for each axis of a parameter that has seams, the lengths between them."""
+    inputs, outputs = seams.inputs.get(layer, ()), seams.outputs.get(layer, ())
+    if not (inputs or outputs):
+        return {}
+    if isinstance(layer, RECURRENT):
+        return {1: inputs} if _reads_inputs(name) else {}
     if not isinstance(layer, nn.Linear | CONVOLUTIONS) or is_depthwise(layer):
         return {0: inputs}
-    if getattr(layer, "transposed", False) and len(shape) > 1:
+    if getattr(layer, "transposed", False) and name == "weight":
         return {0: inputs, 1: outputs}
     return {0: outputs, 1: inputs}
+
+
+def _parts(
+    shape: Sequence[int], cuts: Mapping[int, Sizes]
+) -> Iterator[tuple[Sizes, tuple[slice, ...] | None, Sequence[int]]]:
+    """Yield each part's number along every axis, its slices if there are cuts, and its size."""
+    if not cuts:
+        yield (0,) * len(shape), None, shape
+        return
+    axes = []
+    for axis, size in enumerate(shape):
+        lengths = cuts[axis] if sum(cuts.get(axis, ())) == size > 0 else (size,)
+        ends = itertools.pairwise(itertools.accumulate(lengths, initial=0))
+        axes.append([*enumerate(itertools.starmap(slice, ends))])
+    for spans in itertools.product(*axes):
+        part = tuple(span for _, span in spans)
+        yield tuple(number for number, _ in spans), part, [s.stop - s.start for s in part]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Sequence
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from naslib_torch.supernet.pieces import Piece
 
@@ -28,12 +28,12 @@ class Pool:
             old = self.weights.get(piece.key)
             if old is not None and all(map(int.__le__, piece.shape, old.shape)):
                 continue
-            values, grown = piece.parameter[piece.part].cpu(), True
+            values, grown = piece.of(piece.parameter).cpu(), True
             if old is not None:
                 shape = tuple(map(max, piece.shape, old.shape))
                 larger = values.flatten()[torch.randint(values.numel(), shape)]
-                larger[piece.within(shape)] = values
-                larger[piece._replace(shape=tuple(old.shape)).within(shape)] = old.cpu()
+                piece.within(larger).copy_(values)
+                piece._replace(shape=tuple(old.shape)).within(larger).copy_(old)
                 values = larger
             values = values.clone(memory_format=torch.contiguous_format)
             self.weights[piece.key] = nn.Parameter(values.to(self._device))
@@ -49,28 +49,24 @@ class Loan:
     def __init__(self, pool: Pool, pieces: Sequence[Piece]) -> None:
         self._pieces = pieces
         self._shared = [pool.weights[piece.key] for piece in pieces]
-        self._places = [p.within(w.shape) for p, w in zip(pieces, self._shared, strict=True)]
-        self._from = [w.detach()[at] for w, at in zip(self._shared, self._places, strict=True)]
-        self._to = [piece.parameter.detach()[piece.part] for piece in pieces]
+        self._from = [p.within(w.detach()) for p, w in zip(pieces, self._shared, strict=True)]
+        self._to = [piece.of(piece.parameter.detach()) for piece in pieces]
 
     def lend(self) -> None:
         """Give the network the shared values."""
-        for own, shared in zip(self._to, self._from, strict=True):
-            own.copy_(shared)
+        torch._foreach_copy_(self._to, self._from)
 
     def repay(self) -> None:
         """Move the network's gradients over to the shared tensors, adding to any there."""
-        for piece, shared, place in zip(self._pieces, self._shared, self._places, strict=True):
+        for piece, shared in zip(self._pieces, self._shared, strict=True):
             if (whole := piece.parameter.grad) is None:
                 continue
-            gradient: Tensor = whole.to_dense() if whole.is_sparse else whole
-            if whole.shape != piece.shape:
-                gradient = gradient[piece.part]
+            gradient = piece.of(whole.to_dense() if whole.is_sparse else whole)
             if shared.grad is None and shared.shape == piece.shape:
                 shared.grad = gradient.contiguous()
                 continue
             if shared.grad is None:
                 shared.grad = torch.zeros_like(shared)
-            shared.grad[place].add_(gradient)
+            piece.within(shared.grad).add_(gradient)
         for piece in self._pieces:
             piece.parameter.grad = None

@@ -6,11 +6,11 @@ layer at another.
 
 from __future__ import annotations
 
+import functools
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 
-import numpy as np
 from torch import nn
 
 from naslib_torch.networks.layers import NORMS
@@ -23,6 +23,7 @@ _FLATTENING = (
 _FOLLOWERS = tuple(f"torch.nn.modules.{kind}" for kind in ("activation", "dropout", "padding"))
 
 
+@functools.lru_cache(maxsize=4_096)
 def _pattern(name: str) -> str:
     return re.sub(r"\b\d+\b", "#", name)
 
@@ -79,7 +80,10 @@ def _rescales(module: nn.Module) -> bool:
     if isinstance(module, nn.Upsample):
         return True
     stride = vars(module).get("stride")
-    return isinstance(stride, int | tuple) and bool(np.max(stride) > 1)
+    return (
+        isinstance(stride, int | tuple)
+        and max(stride if isinstance(stride, tuple) else [stride]) > 1
+    )
 
 
 def _follows(module: nn.Module) -> bool:
