@@ -143,8 +143,8 @@ def steps(model):
         times[first].append([seconds(functools.partial(shared, path)), seconds(plain[path])])
     cold, warm, both = (np.mean(rows, axis=0) for rows in (*times.values(), times[1] + times[0]))
     print(
-        f"{model}: a plain step of {size} examples takes {1e3 * both[1]:.1f} ms. A supernet's takes "
-        f"{both[0] / both[1]:.2f} times that over its first {TIMED_STEPS} steps: "
+        f"{model}: a plain step of {size} examples takes {1e3 * both[1]:.1f} ms. A supernet's "
+        f"takes {both[0] / both[1]:.2f} times that over its first {TIMED_STEPS} steps: "
         f"{cold[0] / cold[1]:.2f} on a path's first use, and {warm[0] / warm[1]:.2f} afterwards"
     )
 
