@@ -80,6 +80,7 @@ class SourceBenchmark:
             origin=None if benchmark.origin is None else dict(benchmark.origin),
             fidelity=benchmark.final_fidelity,
         )
+        self.data = _data_of(benchmark)
         self._answers: Benchmark | Recording = benchmark
         if isinstance(benchmark, Table):
             final = benchmark.final
@@ -114,7 +115,7 @@ class Sources:
         averaged: bool,
     ) -> None:
         self._space, self._evaluations, self._averaged = space, evaluations, averaged
-        self.each = tuple(source for source in given if not _is(source.record, benchmark))
+        self.each = tuple(source for source in given if not _is(source, benchmark))
         if given and not self.each:
             raise InputError(
                 f"{benchmark.name} has no source but itself, and a benchmark is never its own "
@@ -187,8 +188,13 @@ class Sources:
         return tuple(replace(source.record, evaluations=size) for source, size in pairs)
 
 
-def _is(source: SourceRecord, benchmark: Benchmark) -> bool:
-    return source.name == benchmark.name or source.fingerprint == benchmark.fingerprint
+def _data_of(benchmark: Benchmark) -> set[str]:
+    """Return a benchmark's fingerprint and, for a surrogate, that of the table that it learned."""
+    return {benchmark.fingerprint, getattr(benchmark, "data_fingerprint", "")} - {""}
+
+
+def _is(source: SourceBenchmark, benchmark: Benchmark) -> bool:
+    return source.record.name == benchmark.name or bool(source.data & _data_of(benchmark))
 
 
 def _identity(space: Space) -> object:

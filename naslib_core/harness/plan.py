@@ -74,10 +74,8 @@ def _refuse_unmet(method: Method, testbed: Testbed) -> None:
         remedy = f"Benchmarks that offer it: {', '.join(able)}" if able else "Drop one of the two"
         if scores:
             reason = zero_cost.why_not(testbed.benchmark, testbed.top, *scores)
-            raise InputError(
-                f"method {method.label!r} needs a zero-cost score, but {reason}. "
-                f"Benchmarks with a trainer: {', '.join(able) or 'none'}"
-            )
+            remedy = f". Benchmarks with a trainer: {', '.join(able)}" * (name not in able)
+            raise InputError(f"method {method.label!r} needs a score, but {reason}{remedy}")
         if need == "sources":
             remedy = "Name benchmarks of the same space in sources=, or with --source"
         if need == "objectives":

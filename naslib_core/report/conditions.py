@@ -44,11 +44,17 @@ def _limit(limit: Limit, record: BenchmarkRecord, protocol: Protocol) -> str:
     return f"{text} (the {given[1:]}% quantile)" if isinstance(given, str) else text
 
 
-def _by_benchmark(facts: Iterable[tuple[str, str]]) -> list[str]:
+def _by_benchmark(analysis: Analysis, facts: Iterable[tuple[str, str]]) -> list[str]:
+    """Say each fact once, naming its benchmarks unless it holds for all."""
     alike = defaultdict(list)
     for name, fact in facts:
         alike[fact].append(name)
-    return [f"On {listed(names)}, {fact}" for fact, names in alike.items()]
+    return [
+        fact[0].upper() + fact[1:]
+        if len(names) == len(analysis.manifest.benchmarks)
+        else f"On {listed(names)}, {fact}"
+        for fact, names in alike.items()
+    ]
 
 
 def limit_sentences(analysis: Analysis) -> list[str]:
@@ -70,7 +76,7 @@ def limit_sentences(analysis: Analysis) -> list[str]:
         for limit in record.limits:
             kinds[limit.kind][spaced(limit.measure)] = None
     return [
-        *_by_benchmark(facts),
+        *_by_benchmark(analysis, facts),
         *(_KINDS[kind].format(listed(names)) for kind, names in kinds.items()),
         "A missing cost counted as over the limit, and any regret is against the best feasible "
         "architecture.",
@@ -86,9 +92,8 @@ def score_sentences(analysis: Analysis) -> list[str]:
         parts += [f"computed values of {listed(computed)}"] * bool(computed)
         if parts:
             users[experiment.benchmark, " and ".join(parts)].append(experiment.method)
-    sentences = _by_benchmark(
-        (name, f"{listed(methods)} used {what}.") for (name, what), methods in users.items()
-    )
+    facts = [(name, f"the runs of {listed(ms)} used {what}.") for (name, what), ms in users.items()]
+    sentences = _by_benchmark(analysis, facts)
     return sentences + ["Each zero-cost score was charged to the budget."] * bool(sentences)
 
 
@@ -107,7 +112,7 @@ def source_sentences(analysis: Analysis) -> list[str]:
         facts.append((record.name, f"{fact} beside the budget."))
     readers = [method for method, own in analysis.access.items() if own.read_sources]
     return [
-        *_by_benchmark(facts),
+        *_by_benchmark(analysis, facts),
         f"All methods got the same for a seed, and {listed(readers) or 'none'} read them.",
         *leaky_sources(analysis),
     ]

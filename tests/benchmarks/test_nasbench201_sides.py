@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import shutil
 import subprocess
 import sys
@@ -15,7 +16,7 @@ from scipy.stats import spearmanr
 import naslib_core as nas
 import release_files as files
 from naslib_benchmarks.nasbench201_sides import Hardware, ZeroCost, without_dead_branches
-from naslib_core.data import load_pickle
+from naslib_core.data import load_pickle, members
 from naslib_core.registry import catalog
 from naslib_spaces.nasbench201 import official_order
 from toy_tables import run
@@ -86,6 +87,30 @@ def test_thirty_settings_with_their_gaps_on_all_three_tables(cache, table):
         assert costs["energy/fpga"] == pytest.approx(7 * costs["latency/fpga"])
         same = np.array_equal(costs["latency/fpga"], table.columns["latency/fpga"])
         assert same == name.startswith("cifar")
+
+
+def test_the_tables_keep_the_fingerprints_that_they_had_in_the_first_release(cache):
+    names = [f"nasbench201/{name}" for name in ("cifar10", "cifar100", "imagenet16-120")]
+    released = ["8ca75497e8afac68", "f6e1fbc0ab5f1c71", "d431da3568ee8c97"]
+    for name, fingerprint in zip(names, released, strict=True):
+        table = nas.get_benchmark(name)
+        assert table.fingerprint == fingerprint == nas.Table.fingerprint.func(table)
+
+
+def test_phones_were_timed_in_whole_milliseconds(table):
+    phones = ("pixel2", "samsung-a50", "samsung-s7", "essential-ph-1")
+    times = 1e3 * np.array([table.columns[f"latency/{phone}"] for phone in phones])
+    assert np.allclose(times, times.round())
+    assert (times.min().round(), times.max().round()) == (3, 183)
+
+
+def test_zen_is_each_cells_own_record(table, real_data):
+    [path] = real_data.glob("mirror/automl/NASLib/*/run/results/benchmarks/nb201_zen.zip")
+    records = [r for _, file in members(path, r".*--cifar10--.*") for r in json.load(file)]
+    cells = (table.space.unrestricted.from_automl_naslib(record["arch"]) for record in records)
+    zen = table.side_tables[1].scores["zen"][list(map(table.space.row, cells))]
+    accuracies = [record["val_accuracy"] for record in records]
+    assert round(spearmanr(np.nan_to_num(zen, nan=-1e9), accuracies)[0], 3) == 0.355
 
 
 def test_costs_agree_with_a_separate_copy_and_follow_flops_as_they_should(table, real_data):
@@ -178,7 +203,7 @@ def test_no_method_meets_an_unmeasured_cell_and_regret_is_against_brute_force(
 
 
 def test_a_study_needs_and_credits_only_the_side_table_that_it_used(cache, tmp_path, monkeypatch):
-    fingerprint, study = nas.get_benchmark(CIFAR10).fingerprint, tmp_path / "study"
+    study = tmp_path / "study"
     run("tpe", CIFAR10, limits={"latency/raspi4": "q50"}, out=study)
     archive = zipfile.ZipFile(nas.bundle(study))
     assert b"naslib data fetch nasbench201-hardware" in archive.read("README.md")
@@ -188,7 +213,6 @@ def test_a_study_needs_and_credits_only_the_side_table_that_it_used(cache, tmp_p
 
     shutil.copytree(cache / "tables/nasbench201", tmp_path / "tables/nasbench201")
     monkeypatch.setenv("NASLIB_DATA", str(tmp_path))
-    assert nas.get_benchmark(CIFAR10).fingerprint == fingerprint
     assert "fetch nasbench201-hardware" in str(nas.verify(study, progress=False))
     with pytest.raises(nas.InputError, match="fetch nasbench201-hardware"):
         run("tpe", CIFAR10, limits={"latency/raspi4": 1})

@@ -10,6 +10,7 @@ import pytest
 import naslib_core as nas
 from naslib_core.space.limited import limited
 from naslib_core.testing.synthetic import Landscape, Synthetic
+from tiny_live import needle
 from toy_tables import run, scripted, toy_table
 
 GRID = nas.GraphSpace.from_choices({"width": range(1, 9), "depth": range(1, 9)})
@@ -157,6 +158,13 @@ def test_repair_changes_no_more_than_the_limit_needs():
         assert found == space.repair(wanted)
         assert sum(found) <= 24
         assert all(sum(found) - f + w > 24 for f, w in zip(found, wanted, strict=True) if f != w)
+
+
+@pytest.mark.parametrize("method", ["darts", "gdas", "enas", "random-weight-sharing", "darts-pt"])
+def test_weight_sharing_answers_within_a_limit_on_a_count(method):
+    benchmark = needle()
+    [row] = run(method, benchmark, evaluations=1, limits={"parameters": 50}).final().itertuples()
+    assert benchmark.measurer()(benchmark.space.parse(row.architecture))["parameters"] <= 50
 
 
 def area(config):

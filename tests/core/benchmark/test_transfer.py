@@ -8,6 +8,7 @@ import pytest
 from scipy.stats import norm
 
 import naslib_core as nas
+from naslib_core.testing.synthetic import Landscape, Synthetic
 from naslib_optimizers.transfer.quantiles import normal_scores
 from toy_tables import run, scripted, toy_table
 
@@ -73,6 +74,10 @@ def test_a_benchmark_is_never_its_own_source():
     assert [[source.name for source in r.sources] for r in records] == [["other"], ["one"]]
     with pytest.raises(nas.InputError, match="never its own source"):
         run("sources-best", task("one"), sources=task("two"))  # the same data under another name
+    surrogate = Synthetic(SPACE, Landscape())
+    surrogate.data_fingerprint = task("one").fingerprint
+    with pytest.raises(nas.InputError, match="never its own source"):
+        run("sources-best", task("one"), sources=surrogate)
 
 
 @pytest.mark.parametrize(
