@@ -29,10 +29,10 @@ STEP, TIMED_STEPS = 0.020, 400
 
 
 def clothes():
-    """Return 12,000 training images, and 4,000 each for validation and test."""
+    """Return 8,000 training images, and 4,000 each for validation and test."""
     examples = official.with_last_held_out("fashion-mnist", 0.2).search.train
-    x, y = examples.inputs[:20_000] / 127.5 - 1, examples.targets[:20_000]
-    return tuple(zip(*(part.split([12_000, 4_000, 4_000]) for part in (x, y)), strict=True))
+    x, y = examples.inputs[:16_000] / 127.5 - 1, examples.targets[:16_000]
+    return tuple(zip(*(part.split([8_000, 4_000, 4_000]) for part in (x, y)), strict=True))
 
 
 @functools.cache

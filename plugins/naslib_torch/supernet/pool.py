@@ -54,7 +54,8 @@ class Loan:
 
     def lend(self) -> None:
         """Give the network the shared values."""
-        torch._foreach_copy_(self._to, self._from)
+        for own, shared in zip(self._to, self._from, strict=True):
+            own.copy_(shared)
 
     def repay(self) -> None:
         """Move the network's gradients over to the shared tensors, adding to any there."""
