@@ -125,7 +125,7 @@ class Sources:
             if _identity(source.space) != _identity(space):
                 raise InputError(
                     f"the source {source.record.name} has other choices than {benchmark.name}; "
-                    "transfer needs one space, so load both with the same space="
+                    "transfer needs one space. For tables of your own, give load_table one space="
                 )
         self._name = benchmark.name
 

@@ -102,3 +102,16 @@ def test_every_method_runs_on_the_backbones_and_transformers(fetch, source, name
     check(methods, table, evaluations=12)
     if "curves" not in name:
         check(["nsga2:population=4"], table, evaluations=12, objectives=["parameters"])
+
+
+@pytest.mark.parametrize(
+    ("data", "name", "source"),
+    [
+        ("transnas", "transnas-macro/room-layout", "transnas-macro/jigsaw"),
+        ("nasbench-mr", "nasbench-mr/seg", "nasbench-mr/video"),
+        ("nmt-hpo", "nmt-hpo/sw-en", "nmt-hpo/so-en"),
+    ],
+)
+def test_the_transfer_methods_run_between_the_tasks_of_a_space(fetch, data, name, source):
+    fetch(data)
+    check(["sources-best", "quantile-transfer"], nas.get_benchmark(name), 8, sources=[source])

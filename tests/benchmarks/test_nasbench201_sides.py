@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import runpy
 import shutil
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from scipy.stats import spearmanr
 
 import naslib_core as nas
 import release_files as files
+from manual import blocks
 from naslib_benchmarks.nasbench201_sides import Hardware, ZeroCost, without_dead_branches
 from naslib_core.data import load_pickle, members
 from naslib_core.registry import catalog
@@ -200,6 +202,14 @@ def test_no_method_meets_an_unmeasured_cell_and_regret_is_against_brute_force(
     assert {*results.trials()["architecture"].dropna(), *final["architecture"]} <= feasible
     best = max(table.score(text).test for text in feasible)
     assert final["test_regret"].tolist() == pytest.approx((best - final["test"]).tolist())
+
+
+@pytest.mark.parametrize(("page", "studies"), [("limits", 3), ("transfer", 1)])
+def test_the_code_in_the_manual_runs(cache, page, studies, capsys, tmp_path):
+    (tmp_path / "page.py").write_text("\n\n".join(blocks(page, "python")), encoding="utf-8")
+    runpy.run_path(str(tmp_path / "page.py"))
+    printed = capsys.readouterr().out
+    assert (printed.count("a budget of"), "failed" in printed) == (studies, False)
 
 
 def test_a_study_needs_and_credits_only_the_side_table_that_it_used(cache, tmp_path, monkeypatch):

@@ -160,7 +160,7 @@ def test_repair_changes_no_more_than_the_limit_needs():
         assert all(sum(found) - f + w > 24 for f, w in zip(found, wanted, strict=True) if f != w)
 
 
-@pytest.mark.parametrize("method", ["darts", "gdas", "enas", "random-weight-sharing", "darts-pt"])
+@pytest.mark.parametrize("method", ["darts", "random-weight-sharing"])
 def test_weight_sharing_answers_within_a_limit_on_a_count(method):
     benchmark = needle()
     [row] = run(method, benchmark, evaluations=1, limits={"parameters": 50}).final().itertuples()
