@@ -57,6 +57,8 @@ if _TYPE_CHECKING:
     from naslib_core.study.bundle import bundle
     from naslib_core.study.compare import compare
     from naslib_core.study.describe import describe
+    from naslib_core.study.predictors.compare import compare_predictors
+    from naslib_core.study.predictors.results import PredictorResults, load_predictors
     from naslib_core.study.results import Results, load
     from naslib_core.study.tabulate import tabulate
     from naslib_core.study.tune import tune
@@ -84,6 +86,8 @@ _HOMES = {
     "study.bundle": "bundle",
     "study.compare": "compare",
     "study.describe": "describe",
+    "study.predictors.compare": "compare_predictors",
+    "study.predictors.results": "PredictorResults load_predictors",
     "study.results": "Results load",
     "study.tabulate": "tabulate",
     "study.tune": "tune",
@@ -109,6 +113,7 @@ __all__ = [
     "Optimizer",
     "Outcome",
     "Predictor",
+    "PredictorResults",
     "PredictorSpec",
     "Problem",
     "Query",
@@ -130,6 +135,7 @@ __all__ = [
     "ablate",
     "bundle",
     "compare",
+    "compare_predictors",
     "component",
     "describe",
     "fingerprint_of",
@@ -139,6 +145,7 @@ __all__ = [
     "get_space",
     "hookimpl",
     "load",
+    "load_predictors",
     "load_table",
     "read_table",
     "search",

@@ -58,7 +58,7 @@ INTERNAL = {
 }
 MADE_BY_THE_LIBRARY = {
     *("Ablation", "Description", "Problem", "Registry", "Results", "Surrogate", "Tuning"),
-    *("FinishedTrial", "Validation", "Verification"),
+    *("FinishedTrial", "PredictorResults", "Validation", "Verification"),
 }
 
 
@@ -120,6 +120,9 @@ def _frames():
         *("comparisons", "ranks", "costs", "curves", "speedups", "checklist"),
     ):
         yield from (f"column {frame}.{column}" for column in getattr(results, frame)().columns)
+    found = nas.compare_predictors("forest", tables, sizes=4, seeds=1, test_size=4, progress=False)
+    for frame in ("scores", "summary", "comparisons", "ranks"):
+        yield from (f"column predictors.{frame}.{column}" for column in getattr(found, frame)())
 
 
 def public_face():

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol, TypeAlias
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 from naslib_core.benchmark.metric import Metric
 from naslib_core.space import Architecture
@@ -34,7 +34,8 @@ __all__ = [
 Subnet: TypeAlias = Architecture | Floats
 """A single path, or a mixture as ``Relaxation`` lays it out. What has weight 0 is not computed."""
 
-Proxy: TypeAlias = Literal["synflow", "naswot", "jacov", "snip", "grad-norm"]
+Proxy: TypeAlias = str | Callable[[Any, Any], Any]
+"""A zero-cost score's name, or a function of the trainer's own kinds of network and batch."""
 
 
 class Meter:
@@ -271,7 +272,7 @@ class Trainer(Protocol):
 
     @property
     def offers(self) -> Collection[str]:
-        """Which of the needs ``supernet`` and ``vectors`` it meets.
+        """Which of the needs ``supernet``, ``vectors`` and ``zero-cost:NAME`` it meets.
 
         ``single-paths`` among them says that its supernet is a ``SlicedSupernet``.
         """

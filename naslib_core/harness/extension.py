@@ -29,7 +29,8 @@ REPLAY_SECONDS = 60.0
 _EDITED = "its source code has changed, or a value that the code names"
 
 
-def _differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
+def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
+    """Say which values differ."""
     return [
         f"{name} was {old.get(name)} and is now {new.get(name)}"
         for name in {**old, **new}
@@ -43,9 +44,9 @@ def refuse_other_protocol(old: Protocol, new: Protocol) -> None:
         raise InputError(
             f"the folder's study cannot be extended: {RULES_CHANGED}. Run it anew in another one"
         )
-    if differences := _differences(*({**dict(p), "semantics": 0} for p in (old, new))):
+    if found := differences(*({**dict(p), "semantics": 0} for p in (old, new))):
         raise InputError(
-            f"the folder holds a study with another protocol: {'; '.join(differences)}. "
+            f"the folder holds a study with another protocol: {'; '.join(found)}. "
             "Repeat its protocol, or choose another folder"
         )
 
@@ -65,13 +66,13 @@ def refuse_other_data(old: BenchmarkRecord, new: BenchmarkRecord) -> None:
     )
 
 
-def _declared_changes(old: MethodRecord, new: MethodRecord) -> list[str]:
+def declared_changes(old: MethodRecord, new: MethodRecord) -> list[str]:
     """Compare settings and revisions. A setting that is new, and at its default, is no change."""
     roles = {inner.role for inner in (*old.wraps, *new.wraps)}
     added = {
         k for k, v in new.defaults.items() if k not in old.settings and new.settings.get(k) == v
     }
-    found = _differences(
+    found = differences(
         *({k: v for k, v in r.settings.items() if k not in roles | added} for r in (old, new))
     )
     if old.name != new.name and None not in (old.name, new.name):
@@ -81,7 +82,7 @@ def _declared_changes(old: MethodRecord, new: MethodRecord) -> list[str]:
             f"its revision was {old.revision} and is now {new.revision}, so it acts otherwise"
         )
     for was, now in itertools.zip_longest(old.wraps, new.wraps):
-        found += _declared_changes(was, now) if was and now else ["it wraps other methods"]
+        found += declared_changes(was, now) if was and now else ["it wraps other methods"]
     return found
 
 
@@ -109,7 +110,7 @@ def method_changes(
     what counts is how it acts. Only where that cannot be done is its code compared.
     """
     old = stored.method(method.label)
-    if declared := _declared_changes(old, new):
+    if declared := declared_changes(old, new):
         return declared
     pairs = list(zip(old.with_inner(), new.with_inner(), strict=True))
     same_code = all(_same_code(*pair) for pair in pairs)

@@ -60,11 +60,13 @@ def offers(testbed: Testbed, need: str) -> bool:
             return benchmark.inherits
 
 
-def _fits(method: Method, testbed: Testbed) -> bool:
+def fits(method: Method, testbed: Testbed) -> bool:
+    """Say whether a benchmark meets all of a method's needs."""
     return all(offers(testbed, need) for need in method.needs)
 
 
-def _refuse_unmet(method: Method, testbed: Testbed) -> None:
+def refuse_unmet(method: Method, testbed: Testbed) -> None:
+    """Raise ``InputError`` for the first need that a benchmark does not meet."""
     for need in sorted(method.needs):
         if offers(testbed, need):
             continue
@@ -75,7 +77,7 @@ def _refuse_unmet(method: Method, testbed: Testbed) -> None:
         if scores:
             reason = zero_cost.why_not(testbed.benchmark, testbed.top, *scores)
             remedy = f". Benchmarks with a trainer: {', '.join(able)}" * (name not in able)
-            raise InputError(f"method {method.label!r} needs a score, but {reason}{remedy}")
+            raise InputError(f"{method.kind} {method.label!r} needs a score, but {reason}{remedy}")
         if need == "sources":
             remedy = "Name benchmarks of the same space in sources=, or with --source"
         if need == "objectives":
@@ -122,9 +124,9 @@ class Plan:
                 )
         self.pairs: dict[tuple[str, str], None] = {}
         for method in methods:
-            fitting = [testbed for testbed in testbeds if _fits(method, testbed)]
+            fitting = [testbed for testbed in testbeds if fits(method, testbed)]
             for testbed in () if fitting and skip_unmet else testbeds:
-                _refuse_unmet(method, testbed)
+                refuse_unmet(method, testbed)
             self.pairs |= dict.fromkeys(
                 (method.label, testbed.benchmark.name) for testbed in fitting
             )

@@ -45,6 +45,9 @@ class Predictor(ABC):
     tuning_evaluations: ClassVar[int] = 0
     revision: ClassVar[int | None] = None
 
+    relative: ClassVar[bool] = False
+    """Whether predictions can be compared only within one call, as ranks can."""
+
     config: Any
 
     _evaluate: Evaluate | None = None

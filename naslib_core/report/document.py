@@ -26,7 +26,7 @@ from naslib_core.report.latex_text import latex
 from naslib_core.report.tables import ReportTable
 from naslib_core.report.terminal import overview
 from naslib_core.store.atomic import replacing
-from naslib_core.store.study_store import MANIFEST
+from naslib_core.store.study_store import MANIFEST, PREDICTORS
 
 REPORT, PAPER = "report.html", "paper"
 
@@ -50,9 +50,6 @@ def templates() -> jinja2.Environment:
 
 def write_report(analysis: Analysis, folder: Path) -> Path:
     """Write ``report.html`` and ``paper/`` into a folder, and return the former's path."""
-    for path in (folder / PAPER, folder, *folder.parents):
-        if path.is_file():
-            raise InputError(f"{path} is a file, but the report needs a folder; move it")
     speedups = analysis.speedups(analysis.protocol.budget.axis, analysis.reference)
     items = checklist(analysis)
     with style.styled():
@@ -97,12 +94,20 @@ def write_report(analysis: Analysis, folder: Path) -> Path:
         setup=setup.setup_tables(analysis),
         references=texts["references.bib"],
     )
+    return write_files(folder, html, {**texts, **gallery.files})
+
+
+def write_files(folder: Path, html: str, made: Mapping[str, str | bytes]) -> Path:
+    """Write a page and the files of ``paper/``. A file without content is removed."""
+    for path in (folder / PAPER, folder, *folder.parents):
+        if path.is_file():
+            raise InputError(f"{path} is a file, but the report needs a folder; move it")
     # What an earlier report wrote and this one does not would show runs that are gone.
     preview = folder / PAPER / "preview.tex"
     earlier = paper.previewed(preview.read_text("utf-8", "replace")) if preview.is_file() else ()
-    files: Mapping[str, str | bytes] = {**dict.fromkeys(earlier, ""), **texts, **gallery.files}
+    files: Mapping[str, str | bytes] = {**dict.fromkeys(earlier, ""), **made}
     # A study's folder is the report's own, but any other may hold the user's paper.
-    if not (earlier or (folder / MANIFEST).is_file()):
+    if not (earlier or (folder / MANIFEST).is_file() or (folder / PREDICTORS).is_file()):
         for name in files:
             if (folder / PAPER / name).exists():
                 raise InputError(

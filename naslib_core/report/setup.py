@@ -8,6 +8,8 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import pandas as pd
+
 from naslib_core.analysis.study_analysis import Analysis
 from naslib_core.report import conditions, disclosures
 from naslib_core.report.tables import Cell, ReportTable, table
@@ -23,7 +25,7 @@ from naslib_core.report.wording import (
     seed_text,
     spaced,
 )
-from naslib_core.store.manifest import MethodRecord
+from naslib_core.store.manifest import BenchmarkRecord, Environment, MethodRecord
 
 _PRACTICES = """@article{lindauer2020best,
   title = {Best Practices for Scientific Research on Neural Architecture Search},
@@ -47,9 +49,13 @@ def _bibtex(method: MethodRecord) -> str:
 
 def references(analysis: Analysis) -> str:
     """Return BibTeX for the methods, the benchmarks and the practices, each key once."""
-    manifest = analysis.manifest
-    texts = [*map(_bibtex, manifest.methods), *(b.card.bibtex for b in manifest.benchmarks)]
-    texts += [card.bibtex for b in manifest.benchmarks for card in conditions.further_cards(b)]
+    return bibliography(analysis.manifest.methods, analysis.manifest.benchmarks)
+
+
+def bibliography(methods: Sequence[MethodRecord], benchmarks: Sequence[BenchmarkRecord]) -> str:
+    """Return BibTeX for these and for the practices."""
+    texts = [*map(_bibtex, methods), *(b.card.bibtex for b in benchmarks)]
+    texts += [card.bibtex for b in benchmarks for card in conditions.further_cards(b)]
     return "\n\n".join(_entries("\n".join([*texts, _PRACTICES])).values()) + "\n"
 
 
@@ -198,17 +204,6 @@ def setup_tables(analysis: Analysis) -> list[ReportTable]:
         }
         for m in manifest.methods
     ]
-    used = analysis.runs["environment"].value_counts().to_dict()
-    environments: list[dict[str, Cell | str]] = [
-        {
-            "runs": f"{used[key]:,}",
-            "hardware": listed([f"{e.cpu}, {counted(e.cores, 'core')}", *e.gpus]),
-            "threads": str(e.threads),
-            "system": f"{e.os}, Python {e.python}",
-            "libraries": ", ".join(f"{k} {v}" for k, v in (e.libraries | e.plugins).items()),
-        }
-        for key, e in analysis.environments.items()
-    ]
     calls: list[dict[str, Cell | str]] = [
         {
             "started": call.started,
@@ -223,7 +218,7 @@ def setup_tables(analysis: Analysis) -> list[ReportTable]:
         "Side tables and sources": _further(analysis),
         "Methods": methods,
         "What each method used": _used(analysis),
-        "Environments": environments,
+        "Environments": environment_rows(analysis.environments, analysis.runs),
         "Calls": calls,
     }
     return [table(name, rows, labels=9) for name, rows in tables.items() if rows]
@@ -244,6 +239,24 @@ def _further(analysis: Analysis) -> list[dict[str, Cell | str]]:
                 for part in each
             ]
     return rows
+
+
+def environment_rows(
+    environments: Mapping[str, Environment], runs: pd.DataFrame
+) -> list[dict[str, Cell | str]]:
+    """Describe the environments that some of the runs met."""
+    used = runs["environment"].value_counts().to_dict()
+    return [
+        {
+            "runs": f"{used[key]:,}",
+            "hardware": listed([f"{e.cpu}, {counted(e.cores, 'core')}", *e.gpus]),
+            "threads": str(e.threads),
+            "system": f"{e.os}, Python {e.python}",
+            "libraries": ", ".join(f"{k} {v}" for k, v in (e.libraries | e.plugins).items()),
+        }
+        for key, e in environments.items()
+        if key in used
+    ]
 
 
 def _used(analysis: Analysis) -> list[dict[str, Cell | str]]:

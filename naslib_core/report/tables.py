@@ -31,7 +31,7 @@ from naslib_core.report.wording import (
 from naslib_core.store.shard import PHASES
 
 _BENCHMARKS_ACROSS = 4
-_MARKS = {"better": "△", "worse": "▽", "equivalent": "≈"}
+MARKS = {"better": "△", "worse": "▽", "equivalent": "≈"}
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,8 @@ def _records(frame: pd.DataFrame) -> list[Any]:
     return list(frame.itertuples(index=False))
 
 
-def _mean(row: Any, write: Digits, best: float) -> Cell:
+def mean_cell(row: Any, write: Digits, best: float) -> Cell:
+    """Write a summary's row as its mean and deviation, stressed if its rank is the best."""
     if math.isnan(row.mean):
         return Cell("all failed", "worse")
     spread = "" if math.isnan(row.std) else f" ± {write(row.std)}"
@@ -100,7 +101,7 @@ def scores(analysis: Analysis, bench: BenchmarkScores) -> ReportTable:
         [
             {
                 "method": row.method,
-                "mean ± deviation": _mean(row, write, rows[0].rank),
+                "mean ± deviation": mean_cell(row, write, rows[0].rank),
                 "95% interval": write.interval(row.low, row.high),
                 "median": write(row.median),
                 "quartiles": write.interval(row.q1, row.q3) if row.runs > 1 else NONE,
@@ -118,7 +119,7 @@ def side_by_side(analysis: Analysis) -> list[ReportTable]:
     """Return the table of a paper, methods by benchmarks, in as many parts as fit a page."""
     compared, tables = analysis.comparisons, []
     marks = {
-        (row.benchmark, row.method): _MARKS.get(row.verdict, "")
+        (row.benchmark, row.method): MARKS.get(row.verdict, "")
         for row in _records(compared[compared["rival"] == analysis.reference])
     }
     for start in range(0, len(analysis.benchmarks), _BENCHMARKS_ACROSS):
@@ -126,7 +127,7 @@ def side_by_side(analysis: Analysis) -> list[ReportTable]:
         columns, seen = [], []
         for bench in benchmarks:
             write, rows = digits(bench), _ranked(analysis.summary, bench)
-            cells = {row.method: _mean(row, write, rows[0].rank) for row in rows}
+            cells = {row.method: mean_cell(row, write, rows[0].rank) for row in rows}
             columns.append(
                 {m: replace(c, mark=marks.get((bench.name, m), "")) for m, c in cells.items()}
             )
@@ -136,7 +137,7 @@ def side_by_side(analysis: Analysis) -> list[ReportTable]:
             for method in analysis.order
         ]
         used = {cell.mark for row in body for cell in row}
-        keys = [f"{mark} {verdict}" for verdict, mark in _MARKS.items() if mark in used]
+        keys = [f"{mark} {verdict}" for verdict, mark in MARKS.items() if mark in used]
         runs = sorted({row.runs for row in seen})
         seeds = str(runs[0]) if len(runs) == 1 else f"{runs[0]} to {runs[-1]}"
         caption = (
@@ -159,7 +160,8 @@ def side_by_side(analysis: Analysis) -> list[ReportTable]:
     return tables
 
 
-def _paired(row: Any, write: Digits) -> dict[str, Cell | str]:
+def paired_cells(row: Any, write: Digits) -> dict[str, Cell | str]:
+    """Write a comparison's row, by heading."""
     return {
         "difference": write(row.difference, signed=True),
         "corrected interval": write.around_zero(row.verdict_low, row.verdict_high),
@@ -187,7 +189,7 @@ def against(
     }
     write = digits(bench)
     rows = [
-        {"method": row.method, **_paired(row, write), "speed-up": ratios.get(row.method, NONE)}
+        {"method": row.method, **paired_cells(row, write), "speed-up": ratios.get(row.method, NONE)}
         for row in _versus(analysis.comparisons, bench, rival)
     ]
     caption = f"{bench.name}: each method minus {rival} in {metric_name(bench)}, paired by seed."
@@ -199,7 +201,7 @@ def effects(analysis: Analysis) -> ReportTable:
     writers = {bench.name: digits(bench) for bench in analysis.benchmarks}
     rows = [
         {"benchmark": row.benchmark, "method": NONE, "change": row.change, "in": NONE}
-        | _paired(row, writers[row.benchmark])
+        | paired_cells(row, writers[row.benchmark])
         for row in _records(analysis.effects)
     ]
     metrics = dict.fromkeys(metric_name(contrast.before[0]) for contrast in analysis.contrasts)
@@ -339,10 +341,10 @@ def volumes(analysis: Analysis, found: Fronts) -> ReportTable:
     body = []
     for row in rows:
         cells: dict[str, Cell | str] = {"method": row.method}
-        cells["mean ± deviation"] = _mean(row, write, rows[0].rank)
+        cells["mean ± deviation"] = mean_cell(row, write, rows[0].rank)
         cells["95% interval"] = write.interval(row.low, row.high)
         if row.method in versus:
-            cells[f"vs {rival}"] = _paired(versus[row.method], write)["verdict"]
+            cells[f"vs {rival}"] = paired_cells(versus[row.method], write)["verdict"]
         body.append(cells)
     return table(caption, body)
 

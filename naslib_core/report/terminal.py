@@ -31,21 +31,22 @@ def overview(analysis: Analysis) -> str:
 
 def as_text(analysis: Analysis) -> str:
     """Return a table for each benchmark, then the findings, which stay in view at the end."""
-    lines = _wrapped(overview(analysis))
+    lines = wrapped(overview(analysis))
     for bench in analysis.benchmarks:
-        lines += ["", *_wrapped(f"{bench.name}: {metric_line(bench)}")]
+        lines += ["", *wrapped(f"{bench.name}: {metric_line(bench)}")]
         if bench.record.final_fidelity > 1:
-            lines += _wrapped(f"trainings up to {schedule(bench)}")
+            lines += wrapped(f"trainings up to {schedule(bench)}")
         lines += _table(analysis, bench)
     lines.append("")
     for finding in findings(analysis):
-        lines += _wrapped(finding)
+        lines += wrapped(finding)
     for alert in alerts(analysis):
-        lines += _wrapped(f"Note: {alert}")
+        lines += wrapped(f"Note: {alert}")
     return "\n".join(lines)
 
 
-def _wrapped(text: str, indent: str = "") -> list[str]:
+def wrapped(text: str, indent: str = "") -> list[str]:
+    """Break prose into lines."""
     return textwrap.wrap(
         text, _PROSE_WIDTH, initial_indent=indent, subsequent_indent="  ", break_on_hyphens=False
     )
@@ -79,7 +80,7 @@ def _table(analysis: Analysis, bench: BenchmarkScores) -> list[str]:
         compared = compared[(compared["benchmark"] == bench.name) & (compared["seeds"] > 0)]
         verdicts = compared[compared["rival"] == baseline].set_index("method")["verdict"]
         columns[f"vs {baseline}"] = [verdicts.get(method, NONE) for method in rows["method"]]
-    lines = _aligned([[name, *cells] for name, cells in columns.items()])
+    lines = aligned([[name, *cells] for name, cells in columns.items()])
     if analysis.fronts and len(rows) > 1:
         lines.append("  The order and the verdicts are by hypervolume.")
     if (rows["failed"] > 0).any() and math.isfinite(bench.worst):
@@ -87,7 +88,7 @@ def _table(analysis: Analysis, bench: BenchmarkScores) -> list[str]:
     return lines
 
 
-def _aligned(columns: Sequence[Sequence[str]]) -> list[str]:
+def aligned(columns: Sequence[Sequence[str]]) -> list[str]:
     """Align the columns. A label too long for the first gets a line of its own."""
     widths = [max(map(len, column)) for column in columns[1:]]
     room = max(_TABLE_WIDTH - 2 - sum(widths) - 2 * len(widths), 16)
@@ -95,7 +96,7 @@ def _aligned(columns: Sequence[Sequence[str]]) -> list[str]:
     lines = []
     for label, *cells in zip(*columns, strict=True):
         if len(label) > room:
-            lines += _wrapped(label, "  ")
+            lines += wrapped(label, "  ")
             label = ""
         figures = "".join(f"  {cell:>{width}}" for cell, width in zip(cells, widths, strict=True))
         lines.append(f"  {label:<{first}}{figures}")

@@ -16,6 +16,7 @@ from naslib_core.store.atomic import remove_partial, replacing
 from naslib_core.store.manifest import Manifest, parse_manifest
 
 MANIFEST = "study.json"
+PREDICTORS = "predictors.json"
 SHARDS = "shards"
 SET_ASIDE = "set-aside"
 JOURNALS = "journals"
@@ -54,6 +55,11 @@ class StudyStore:
             return self._manifest
         if (self.path / MANIFEST).is_file():
             return parse_manifest((self.path / MANIFEST).read_bytes(), str(self.path / MANIFEST))
+        if (self.path / PREDICTORS).is_file():
+            raise InputError(
+                f"{self.path} holds a study of predictors; open it with load_predictors(), "
+                "or choose another folder"
+            )
         nearest = next(path for path in (self.path, *self.path.parents) if path.exists())
         if not nearest.is_dir():
             raise InputError(f"{nearest} is a file; a study needs a folder")

@@ -1,4 +1,4 @@
-"""Conformance checks and hypothesis strategies, for whoever writes a method, space or benchmark."""
+"""Conformance checks and hypothesis strategies, for whoever writes a plugin."""
 
 from naslib_core.errors import import_extra as _import_extra
 
@@ -7,6 +7,7 @@ _import_extra("hypothesis", "testing")
 from naslib_core.testing.benchmarks import check_benchmark  # noqa: E402
 from naslib_core.testing.laws import ConformanceError  # noqa: E402
 from naslib_core.testing.optimizers import check_optimizer  # noqa: E402
+from naslib_core.testing.predictors import check_predictor  # noqa: E402
 from naslib_core.testing.spaces import check_space  # noqa: E402
 from naslib_core.testing.strategies import architectures, graph_spaces, setting_spaces  # noqa: E402
 
@@ -15,6 +16,7 @@ __all__ = [
     "architectures",
     "check_benchmark",
     "check_optimizer",
+    "check_predictor",
     "check_space",
     "graph_spaces",
     "setting_spaces",

@@ -13,7 +13,12 @@ from naslib_core import __version__
 from naslib_core.errors import InputError, did_you_mean, quoted
 from naslib_core.registry import catalog
 
-PARTS = {"method": ("method",), "space": ("space",), "benchmark": ("space", "benchmark")}
+PARTS = {
+    "method": ("method",),
+    "predictor": ("predictor",),
+    "space": ("space",),
+    "benchmark": ("space", "benchmark"),
+}
 """What each kind of plugin registers. Each part has a template and a module of its name."""
 
 _NAME = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
@@ -31,7 +36,7 @@ def new_plugin(
         str | None, typer.Option(help="The name to register. The default is the folder's.")
     ] = None,
 ) -> None:
-    """Write a package with a working method, space or benchmark, and its conformance tests."""
+    """Write a package with a working method, predictor, space or benchmark, and its tests."""
     if kind not in PARTS:
         raise InputError(
             f"unknown kind {quoted(kind)}{did_you_mean(kind, PARTS)} Choose from {', '.join(PARTS)}"
@@ -44,6 +49,8 @@ def new_plugin(
     _check_name(name, kind)
     steps = {
         "method": f"naslib compare -m {name} -b nasbench-graph/cora {_BUDGET}",
+        "predictor": f"naslib compare-predictors -p {name} -p graf -b nasbench-graph/cora "
+        "--size 32 --size 128 --seeds 10 --out runs/first",
         "space": f"naslib describe {name}",
         "benchmark": f"naslib compare -m regularized-evolution -b {name} {_BUDGET}",
     }

@@ -40,6 +40,10 @@ def report(
         list[Path] | None, _repeatable(metavar="DIR", does="Attach what naslib ablate wrote.")
     ] = None,
     tuning: TuningFiles = None,
+    score: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="For predictors: [top_]kendall or [top_]spearman."),
+    ] = None,
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Where to write. Default: the study's folder."),
@@ -52,8 +56,19 @@ def report(
     from naslib_core.report.terminal import as_text
     from naslib_core.searching.search import Search
     from naslib_core.store.search_log import LOG
+    from naslib_core.store.study_store import PREDICTORS
     from naslib_core.study.results import load
 
+    if (folder[0].expanduser() / PREDICTORS).is_file():
+        if folder[1:] or methods or benchmarks or drop or rename or ablation or tuning:
+            raise InputError(
+                "a study of predictors is reported alone and whole; it takes only --score, "
+                "--focus, --margin, --test and --out"
+            )
+        _report_predictors(folder[0], out, score or "kendall", focus, margins(margin), test)
+        return
+    if score is not None:
+        raise InputError("--score is for a study of predictors")
     if (folder[0].expanduser() / LOG).is_file():
         asked_for = (methods, benchmarks, drop, rename, focus, margin, ablation, tuning, out)
         if folder[1:] or any(asked_for) or test != "sign-flip":
@@ -86,6 +101,17 @@ def report(
     }
     typer.echo(as_text(results._asking(**asked)))
     typer.echo(f"\nreport: {results.report(out=out or folder[0], **asked)}")
+
+
+def _report_predictors(
+    folder: Path, out: Path | None, score: Any, focus: str | None, margin: Any, test: Any
+) -> None:
+    from naslib_core.report.predictor_text import as_text
+    from naslib_core.study.predictors.results import load_predictors
+
+    results = load_predictors(folder)
+    typer.echo(as_text(results._asking(score, focus, margin, test)))
+    typer.echo(f"\nreport: {results.report(score, out=out, focus=focus, margin=margin, test=test)}")
 
 
 def _renaming(word: str, known: list[str]) -> tuple[str, str]:

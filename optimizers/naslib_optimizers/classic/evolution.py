@@ -57,7 +57,8 @@ class RegularizedEvolution(SingleFidelity):
         self._given: list[tuple[nas.Architecture, nas.Observation]] = []
         if score := self.config.warm_start:
             found = scored(self.problem, score, self.config.warm_samples, _WARM_SHARE)
-            self._promising = [a for _, a in sorted(found, key=lambda pair: pair[0])]
+            scores = {architecture: value for value, architecture in found}
+            self._promising = sorted(scores, key=scores.__getitem__)
 
     def newcomer(self) -> nas.Architecture:
         """Return an architecture for the first population."""

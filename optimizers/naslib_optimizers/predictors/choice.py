@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 from pydantic import GetPydanticSchema
@@ -17,11 +18,13 @@ def parser(*own: str) -> GetPydanticSchema:
     The names in ``own`` stay text. They are the method's own parts, which its revision covers.
     """
 
-    def parsed(given: Any) -> str | nas.PredictorSpec:
-        return given if isinstance(given, str) and given in own else nas.PredictorSpec.of(given)
+    return parsed_by(lambda v: v if isinstance(v, str) and v in own else nas.PredictorSpec.of(v))
 
+
+def parsed_by(parse: Callable[[Any], str | nas.PredictorSpec]) -> GetPydanticSchema:
+    """Return the annotation of a setting that a function parses, and that is stored as text."""
     as_text = core_schema.plain_serializer_function_ser_schema(str)
-    schema = core_schema.no_info_plain_validator_function(parsed, serialization=as_text)
+    schema = core_schema.no_info_plain_validator_function(parse, serialization=as_text)
     return GetPydanticSchema(lambda *_: schema)
 
 

@@ -116,6 +116,20 @@ class Features:
         return [np.hstack([first, *levels[: 1 + self._unary]]), *levels[1 + self._unary :]]
 
 
+class Settings:
+    """The choices that decide neither an op nor an edge: one-hot, or one column if ordered."""
+
+    def __init__(self, space: Space) -> None:
+        self._one_hot, self._ordinal = encodings.OneHot(space), encodings.Ordinal(space)
+        self._active, scalars = encodings.Active(space), scalar_positions(space)
+        self._scales = [i for i in scalars if space.choices[i].ordered]
+        self._columns = np.isin(self._one_hot.positions, sorted({*scalars} - {*self._scales}))
+
+    def __call__(self, architectures: Sequence[Architecture]) -> Floats:
+        places = np.where(self._active(architectures), self._ordinal(architectures), _INACTIVE)
+        return np.hstack([self._one_hot(architectures)[:, self._columns], places[:, self._scales]])
+
+
 def standardised(losses: Floats) -> tuple[Floats, float, float]:
     """Return losses with a mean of 0 and a deviation of 1, then what was taken off and the scale.
 

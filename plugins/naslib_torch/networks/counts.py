@@ -48,7 +48,7 @@ FUSED: dict[Any, Callable[..., int]] = {
 }
 """The multiply-adds of layers that are several products in one call, from their arguments."""
 
-_COUNTED = {*_WEIGHTED, *_TRANSPOSED, *_PRODUCTS, *FUSED}
+COUNTED = {*_WEIGHTED, *_TRANSPOSED, *_PRODUCTS, *FUSED}
 
 
 class MultiplyAdds(TorchFunctionMode):
@@ -70,7 +70,7 @@ class MultiplyAdds(TorchFunctionMode):
     ) -> Any:
         named = kwargs or {}
         out = func(*args, **named)
-        if func not in _COUNTED:
+        if func not in COUNTED:
             return out
         if func in FUSED:
             self.total += FUSED[func](*args, **named)
@@ -111,7 +111,7 @@ def count_multiply_adds(network: nn.Module, task: Task) -> int:
     counter = FlopCounterMode(display=False, custom_mapping=_FURTHER_PRODUCTS)
     # It sorts the count by module, for which it hooks every tensor that has a gradient.
     counter.mod_tracker = _NoTracker()  # type: ignore[assignment]
-    with seeded(0, device=device), evaluating(network), _unfused(), counter:
+    with seeded(0, device=device), evaluating(network), unfused(), counter:
         network(sent(task.blank(2), device))
     return int(counter.get_total_flops()) // 4
 
@@ -124,7 +124,7 @@ class _NoTracker(contextlib.AbstractContextManager[None]):
 
 
 @contextlib.contextmanager
-def _unfused() -> Iterator[None]:
+def unfused() -> Iterator[None]:
     """Turn off the fused kernels of attention and recurrent layers, which hide their products."""
     backends: Any = torch.backends
     before = backends.mha.get_fastpath_enabled(), backends.cudnn.enabled

@@ -15,7 +15,7 @@ from torch.utils._pytree import tree_leaves
 
 from naslib_core.benchmark.trainer import Meter
 from naslib_torch.devices import repeatable
-from naslib_torch.networks.counts import FUSED, MultiplyAdds
+from naslib_torch.networks.counts import COUNTED, FUSED, MultiplyAdds
 from naslib_torch.probing import typical
 from naslib_torch.quiet import at_work
 from naslib_torch.recipe import Recipe
@@ -41,7 +41,7 @@ class Passes(MultiplyAdds):
     ) -> Any:
         before = self.total
         out = super().__torch_function__(func, types, args, kwargs)
-        if self.total != before:
+        if self.total != before and func in COUNTED:  # a backward pass counts by its hooks
             first = out if isinstance(out, Tensor) else out[0]
             if first.requires_grad:
                 work = (self.total - before) * _gradients(func, args, kwargs or {})

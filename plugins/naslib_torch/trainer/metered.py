@@ -3,8 +3,14 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Collection
-from typing import get_args
+import itertools
+import math
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils._pytree import tree_map_only
 
 from naslib_core.benchmark.trainer import Meter, Proxy, SupernetSettings
 from naslib_core.errors import InputError, quoted
@@ -16,7 +22,7 @@ from naslib_torch.supernet.layouts import obstacle
 from naslib_torch.supernet.shared import SharedWeights
 from naslib_torch.supernet.sliced import SlicedWeights
 from naslib_torch.supernet.survey import survey_of
-from naslib_torch.trainer import proxies
+from naslib_torch.trainer import az_nas, proxies
 from naslib_torch.trainer.account import Account
 from naslib_torch.training.feed import Batch
 
@@ -47,6 +53,8 @@ class MeteredTrainer:
         self._account = Account(recipe, meter, share)
         self._seed = seed
         self._supernets = 0
+        self._batches: list[Batch] = []
+        self._scored: tuple[object, Any] = (None, None)
 
     @property
     def offers(self) -> Collection[str]:
@@ -54,7 +62,8 @@ class MeteredTrainer:
         shares = not supernet_obstacle(blueprint)
         met = {"supernet": shares, "vectors": blueprint.task.kind != "language"}
         met["single-paths"] = shares and _is_sliced(blueprint)
-        return [need for need, offered in met.items() if offered]
+        scores = (f"zero-cost:{name}" for name in self._scores)
+        return [*(need for need, offered in met.items() if offered), *scores]
 
     def supernet(self, settings: SupernetSettings) -> SharedWeights | SlicedWeights:
         if reason := supernet_obstacle(self._recipe.blueprint):
@@ -64,23 +73,52 @@ class MeteredTrainer:
         kind = SlicedWeights if _is_sliced(self._recipe.blueprint) else SharedWeights
         return kind(self._recipe, settings, self._account, (self._seed, self._supernets))
 
+    @functools.cached_property
+    def _scores(self) -> Mapping[str, Callable[..., Any]]:
+        kind, scores = self._recipe.blueprint.task.kind, dict[str, Any](proxies.OF_ANY_TASK)
+        if kind != "language":
+            scores |= proxies.OF_VECTORS | dict.fromkeys(az_nas.PARTS, az_nas.az_nas)
+        return scores | ({"epe-nas": proxies.epe_nas} if kind == "classification" else {})
+
     def proxy(self, name: Proxy, architecture: Architecture) -> float:
-        recipe = self._recipe
-        if name not in get_args(Proxy):
+        score = name if callable(name) else self._scores.get(name)
+        if score is None:
+            where, known = " on tokens" * (name in proxies.OF_VECTORS), sorted(self._scores)
             raise InputError(
-                f"{quoted(name)} is no score; choose from {', '.join(get_args(Proxy))}"
+                f"{quoted(name)} is not defined{where}; choose from {', '.join(known)}"
             )
-        if name not in ("snip", "grad-norm") and "vectors" not in self.offers:
-            raise InputError(f"{name} is not defined on tokens; use snip or grad-norm")
+        # The parts of AZ-NAS come from one pass, which is paid for once.
+        if score is not az_nas.az_nas or self._scored[0] != (score, architecture):
+            self._scored = (score, architecture), self._computed(score, architecture)
+        found = self._scored[1][name] if score is az_nas.az_nas else self._scored[1]
+        try:
+            value = float(found.detach() if hasattr(found, "detach") else found)
+        except (TypeError, ValueError, RuntimeError):
+            called = getattr(name, "__name__", name)
+            raise InputError(
+                f"the score {called} returned {quoted(found, 60)}; return one number"
+            ) from None
+        return value if math.isfinite(value) else -math.inf
+
+    def _computed(self, score: Callable[..., Any], architecture: Architecture) -> Any:
+        recipe = self._recipe
         with self._account.working(), seeded(self._seed, 0, device=recipe.device):
             network = recipe.blueprint.network(architecture, seed=self._seed).to(recipe.device)
-            batch = self._batch._replace(memory=None)
-            return proxies.score(name, network, recipe.feed(), batch, self._account.passes)
+            inputs, targets, *_ = self._batch(0)
+            second = functools.partial(self._batch, 1)
+            batch = proxies.ScoredBatch(inputs, targets, recipe.feed().task, recipe.feed(), second)
+            with self._account.passes:
+                return score(network, batch)
 
-    @functools.cached_property
-    def _batch(self) -> Batch:
-        """One for all architectures, and of one size everywhere, since scores vary with it."""
-        recipe = self._recipe
-        feed = recipe.feed(recipe.blueprint.pipeline.replace(batch_size=_SCORED_EXAMPLES))
-        with seeded(self._seed, device=recipe.device):
-            return next(feed.batches(recipe.data.train))
+    def _batch(self, number: int) -> Batch:
+        """Return a copy of a batch that all architectures share, of one size everywhere."""
+        if len(self._batches) <= number:
+            recipe = self._recipe
+            feed = recipe.feed(recipe.blueprint.pipeline.replace(batch_size=_SCORED_EXAMPLES))
+            with seeded(self._seed, device=recipe.device):
+                first = list(itertools.islice(feed.batches(recipe.data.train), number + 1))
+            if len(first) <= number:  # so few examples that all are in the first: it takes half
+                first.append(tree_map_only(Tensor, lambda x: x[: max(len(x) // 2, 2)], first[0]))
+            self._batches = first
+        copy: Batch = tree_map_only(Tensor, torch.clone, self._batches[number])
+        return copy

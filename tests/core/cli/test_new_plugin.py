@@ -1,15 +1,19 @@
 """What new-plugin writes and refuses. tests/test_installed_plugins.py installs the result."""
 
+import runpy
 import tomllib
 
 import pytest
+
+import naslib_core as nas
+from naslib_core.testing import check_predictor
 
 
 @pytest.mark.parametrize(
     ("folder", "name"),
     [("My Search (2)", "my-search-2"), ("naslib_climb", "climb"), ("3d", "3d"), ("none", "none")],
 )
-@pytest.mark.parametrize("kind", ["method", "benchmark"])
+@pytest.mark.parametrize("kind", ["method", "predictor", "benchmark"])
 def test_any_folder_name_gives_valid_code(naslib, tmp_path, folder, name, kind):
     done = naslib("new-plugin", tmp_path / "new" / folder, "--kind", kind)
     assert done.status == 0
@@ -37,6 +41,16 @@ def test_a_refusal_writes_nothing(naslib, tmp_path, arguments, message):
     assert done.status == 2
     assert message in done.err
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_new_predictor_keeps_the_laws(naslib, tmp_path):
+    assert naslib("new-plugin", tmp_path / "ridge", "--kind", "predictor").status == 0
+    source, registry = tmp_path / "ridge/src/naslib_ridge", nas.Registry("ridge")
+    runpy.run_path(source / "plugin.py")["naslib_register"](registry)
+    assert [(e.kind, e.reference) for e in registry.entries] == [
+        ("predictor", "naslib_ridge.predictor:Ridge")
+    ]
+    check_predictor(runpy.run_path(source / "predictor.py")["Ridge"], effort=3)
 
 
 def test_nothing_is_overwritten(naslib, tmp_path):

@@ -1,0 +1,77 @@
+"""``naslib compare-predictors``: a study of predictors."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any
+
+import typer
+
+from naslib_core.cli import options
+
+
+def compare_predictors(
+    predictors: Annotated[
+        list[str],
+        typer.Option(
+            "--predictor", "-p", metavar="NAME", help="name or name:key=value,... Repeatable."
+        ),
+    ],
+    benchmarks: options.Benchmarks,
+    sizes: Annotated[
+        list[int], typer.Option("--size", metavar="N", help="A number of labels. Repeatable.")
+    ],
+    seeds: options.Seeds,
+    out: options.Out,
+    sampling: Annotated[
+        str, typer.Option(metavar="uniform|mutation", help="How labels and tests are drawn.")
+    ] = "uniform",
+    test_size: Annotated[
+        int | None, typer.Option(metavar="N", help="Architectures to rank. Default: up to 1,000.")
+    ] = None,
+    noise: options.Noise = "run",
+    skip_unmet: Annotated[
+        bool, typer.Option("--skip-unmet", help="Leave out needs and sizes that cannot be met.")
+    ] = False,
+    jobs: options.Jobs = 1,
+    scheduler: options.Scheduler = None,
+    rerun: options.Rerun = None,
+    retry_failed: Annotated[
+        bool, typer.Option("--retry-failed", help="Make the failed runs again.")
+    ] = False,
+    report: options.Report = True,
+    progress: options.Progress = True,
+) -> None:
+    """Compare predictors on benchmarks. Repeat the command to finish or extend the study."""
+    from naslib_core.study.predictors.compare import compare_predictors as run_study
+
+    typed: Any = {"sampling": sampling, "noise": noise}
+    results = run_study(
+        predictors,
+        benchmarks,
+        sizes=sizes,
+        seeds=seeds,
+        out=out,
+        test_size=test_size,
+        jobs=jobs,
+        scheduler=scheduler,
+        progress=progress,
+        rerun=rerun or (),
+        retry_failed=retry_failed,
+        skip_unmet=skip_unmet,
+        **typed,
+    )
+    typer.echo(str(results))
+    if report:
+        typer.echo(f"\nReport: {results.report()}")
+    failed = results.scores().query("status == 'failed'")
+    for (benchmark, label), own in failed.groupby(["benchmark", "predictor"], sort=False):
+        cause = own["error"].iloc[0].strip().splitlines()[-1]
+        typer.echo(f"failed: {len(own)} runs of {label} on {benchmark}: {cause}", err=True)
+    if len(failed):
+        typer.echo("Failed runs count as done; --retry-failed makes them again.", err=True)
+        raise typer.Exit(1)
+
+
+def register(app: typer.Typer) -> None:
+    """Add the command."""
+    app.command("compare-predictors")(compare_predictors)

@@ -1,0 +1,1 @@
+"""Studies of predictors: the splits, the runs, and their results."""
