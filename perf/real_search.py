@@ -113,7 +113,8 @@ def memory(folder):
 def child_reopening(out):
     began = time.perf_counter()
     found = nas.Search(out, budget=nas.Budget(evaluations=1010))
-    assert found.best and len(found.trials()) >= 1000
+    assert found.best
+    assert len(found.trials()) >= 1000
     read = time.perf_counter() - began
     found.ask()
     print(f"read in {read:.2f} s, and the next trial after {time.perf_counter() - began:.2f} s")

@@ -24,3 +24,5 @@ def measure_again(log: SearchLog, testbed: Testbed) -> None:
                     third = float(benchmark.costly_measures[name](architecture))
                     again[name] = statistics.median([best.measures[name], again[name], third])
             log.append(events.Checked(id=best.ask.id, measures=again))
+        log.awaits_check = False
+        log.discard_folders()

@@ -213,12 +213,13 @@ class Course:
             log_measures(self._setup, log)
         trains = log.begin.method.uses_trainer
         ended = session.ledger.ended if session.done or not trains else ""
+        only_named = ended == "finished" and not log.entries
         ask: events.Ask | None
         if job is not None:
             ask = self._ask_of(job, ended)
             self._hold(ask.id, job)
         else:
-            ask = self._answer(ended) if ended and trains else None
+            ask = self._answer(ended) if ended and (trains or only_named) else None
         if ask is not None:
             shutil.rmtree(log.folder(ask.id), ignore_errors=True)
             log.folder(ask.id).mkdir(parents=True)

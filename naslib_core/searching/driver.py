@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import math
 import os
 import time
-import uuid
 import warnings
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -17,10 +15,11 @@ import filelock
 
 from naslib_core.benchmark import Budget
 from naslib_core.errors import InputError
-from naslib_core.harness.executors import Executor, executor_for
+from naslib_core.harness.executors import Executor, InProcess, executor_for
 from naslib_core.harness.portable import Portable
 from naslib_core.harness.worker import Crashed
 from naslib_core.registry.method import MethodLike
+from naslib_core.report.wording import counted
 from naslib_core.searching import work
 from naslib_core.searching.checking import measure_again
 from naslib_core.searching.search import Search
@@ -43,6 +42,8 @@ if TYPE_CHECKING:
 
 MOST_CRASHES, MOST_KILLS = 2, 5
 """A training fails once its process has ended so often. SIGKILL may be no fault of its own."""
+
+_MOST_OF = 0.8
 
 
 def search(
@@ -148,8 +149,13 @@ def search(
         stack.enter_context(executor)
         stack.enter_context(_sole_driver(found._log))
         stack.callback(found._close)
+        found._log.awaits_check = bool(setup.testbed.limits.timed)
         found._open(setup, may_replace=_is_void(found._log))
-        _Driver(found, executor, trainer, workers).run(progress)
+        file = found.path / RUNNING / "trainer"
+        stack.callback(file.unlink, missing_ok=True)
+        here = isinstance(executor, InProcess)
+        sent = trainer if here else work.StoredTrainer.write(trainer, file)
+        _Driver(found, executor, sent, workers).run(progress)
         measure_again(found._log, setup.testbed)
     _warn(found._log)
     return found
@@ -209,11 +215,11 @@ class _Driver:
         self,
         search: Search,
         executor: Executor,
-        trainer: Portable[work.Trainer],
+        trainer: Portable[work.Trainer] | work.StoredTrainer,
         workers: int | None,
     ) -> None:
         self._search, self._log, self._executor = search, search._log, executor
-        self._trainer, self._workers, self._token = trainer, workers, uuid.uuid4().hex
+        self._trainer, self._workers = trainer, workers
         self._waiting = deque(search.pending())
         self._running = 0
         self._deaths: Counter[int] = Counter()
@@ -224,8 +230,8 @@ class _Driver:
 
         log, budget = self._log, self._log.plan.budget
         unit = budget.axis.replace("_", " ")
-        layout = "{l_bar}{bar}| {n:.4g}/{total:.6g} " + unit + " [{elapsed}<{remaining}{postfix}]"
-        spent, synced = min(log.spent, budget.limit), log.synced
+        layout = "{l_bar}{bar}| {n:.8g}/{total:.8g} " + unit + " [{elapsed}<{remaining}{postfix}]"
+        spent, synced = min(round(log.spent, 1), budget.limit), log.synced
         log.synced = (Tell,)  # no training outlives a power cut to tell of a trial that is lost
         try:
             with tqdm(
@@ -239,7 +245,6 @@ class _Driver:
                         self._take(done, result)
         finally:
             log.on_append, log.synced = None, synced
-            work.forget(self._token)
 
     def _start(self) -> bool:
         """Give every free worker a trial, and say whether any is at work."""
@@ -256,7 +261,7 @@ class _Driver:
             parent = None if ask.parent is None else log.folder(ask.parent)
             # The time tells this trial from its namesake in a log that was cut short.
             receipt = log.path / RUNNING / f"{ask.id}-{ask.time * 1e6:.0f}.json"
-            self._submit(work.TrialWork(trial, ask.architecture, parent, receipt, self._token))
+            self._submit(work.TrialWork(trial, ask.architecture, parent, receipt, self._trainer))
         return self._running > 0
 
     def _submit(self, job: work.TrialWork) -> None:
@@ -272,7 +277,7 @@ class _Driver:
             failure = Result(math.nan, {}, result.seconds, error)
             result = job.left() or (failure if self._deaths[number] >= most else None)
         if result is None:
-            self._submit(dataclasses.replace(job, trainer=self._trainer))
+            self._submit(job)
             return
         self._search._record(number, result, time.monotonic() - self._began)
         job.receipt.unlink(missing_ok=True)
@@ -283,7 +288,7 @@ class _Driver:
 def _show(log: SearchLog, bar: Any) -> None:
     if log.best is not None:
         bar.set_postfix_str(f"best {log.best.value:.6g}", refresh=False)
-    bar.update(min(log.spent, bar.total) - bar.n)
+    bar.update(min(round(log.spent, 1), bar.total) - bar.n)
 
 
 def _warn(log: SearchLog) -> None:
@@ -302,6 +307,9 @@ def _warn(log: SearchLog) -> None:
         )
     if log.ended == "stalled":
         messages.append("the search ended early, since no further proposal met the limits")
+    unspent = log.spent < _MOST_OF * log.plan.budget.limit and not log.begin.method.uses_trainer
+    if log.ended == "finished" and unspent:
+        messages.append(f"the method had no more to propose after {counted(len(entries), 'trial')}")
     if untrained := len(log.given - {entry.ask.architecture for entry in entries}):
         messages.append(f"the budget left {untrained:,} of start_from untrained")
     for message in messages:

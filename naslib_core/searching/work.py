@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import functools
+import hashlib
 import json
 import math
+import pickle
 import shutil
 import time
 from dataclasses import dataclass
@@ -60,39 +63,55 @@ class BenchmarkTraining:
 
 Trainer = Training | BenchmarkTraining
 
-_trainers: dict[str, Trainer] = {}
+
+@dataclass(frozen=True)
+class StoredTrainer:
+    """A packed trainer in a file. It may hold a data set, so it does not travel with each trial."""
+
+    path: Path
+    digest: str
+
+    @staticmethod
+    def write(trainer: Portable[Trainer], path: Path) -> StoredTrainer:
+        """Put a trainer where the workers find it."""
+        content = pickle.dumps(trainer)
+        path.write_bytes(content)
+        return StoredTrainer(path, hashlib.sha256(content).hexdigest())
+
+    def get(self) -> Trainer:
+        """Return the trainer. A process opens it once, and only if it is the one that was sent."""
+        return _opened(self)
+
+
+@functools.lru_cache(maxsize=1)
+def _opened(stored: StoredTrainer) -> Trainer:
+    content = stored.path.read_bytes() if stored.path.exists() else b""
+    if hashlib.sha256(content).hexdigest() != stored.digest:
+        raise InputError(
+            f"a worker does not find the search in {stored.path.parents[1]}; put that folder on a "
+            "file system that all workers share, under the same path"
+        )
+    trainer: Trainer = pickle.loads(content).get()
+    return trainer
 
 
 @dataclass(frozen=True)
 class TrialWork:
-    """Trains in an emptied folder, unless an earlier attempt has left its result in ``receipt``.
-
-    A trainer may hold a whole data set, so a process gets it once and keeps it under ``token``.
-    Without it the work returns ``None``, which asks for the trainer to be sent.
-    """
+    """Trains in an emptied folder, unless an earlier attempt has left its result in ``receipt``."""
 
     trial: SearchTrial
     architecture: str
     parent: Path | None
     receipt: Path
-    token: str
-    trainer: Portable[Trainer] | None = None
+    trainer: Portable[Trainer] | StoredTrainer
     trains = True
 
-    def __call__(self) -> Result | None:
-        if self.trainer is not None:
-            _trainers[self.token] = self.trainer.get()
-        if self.token not in _trainers:
-            return None
-        if not self.receipt.parent.is_dir():
-            raise InputError(
-                f"a worker cannot see {self.receipt.parent.parent}; put the search's folder on a "
-                "file system that all workers share, under the same path"
-            )
+    def __call__(self) -> Result:
+        trainer = self.trainer.get()
         # The worker of a driver that was killed may still be at this trial.
         with filelock.FileLock(self.receipt.with_suffix(".lock")):
             if (result := self.left()) is None:
-                result = self._train(_trainers[self.token])
+                result = self._train(trainer)
                 # At once, with no wait for the disk: a kill before this line repeats the training.
                 self.receipt.write_text(json.dumps(result), "utf-8")
         return result
@@ -118,8 +137,3 @@ class TrialWork:
             if isinstance(trainer, Training):
                 return trainer(trial)
             return trainer(trial, self.architecture, self.parent)
-
-
-def forget(token: str) -> None:
-    """Let go of a trainer that this process has kept."""
-    _trainers.pop(token, None)

@@ -63,6 +63,8 @@ class SearchLog:
         self._refusal: InputError | None = None
         self.synced: tuple[type[events.Event], ...] = (events.Begin, events.Ask, events.Tell)
         """What waits for the disk. The rest can be made again after a power cut."""
+        self.awaits_check = False
+        """Whether the best will be timed again, so that any other may yet take its place."""
         self.on_append: Callable[[], None] | None = None
         self.events: list[events.Event] = []
         """From the latest ``Begin`` on. Empty if there is no search yet."""
@@ -166,7 +168,8 @@ class SearchLog:
         elif isinstance(event, events.Wait):
             self._ended = event.ended
         elif isinstance(event, events.Replan):
-            self.plan, self._ended = event.plan, ""
+            self._ended *= event.plan.budget == self.plan.budget
+            self.plan = event.plan
         elif isinstance(event, events.Given):
             self.given.add(event.architecture)
             self._ended = ""
@@ -275,6 +278,8 @@ class SearchLog:
         kept = {entry.ask.id for entry in (*self.front(), *self.leaders[-1:])}
         for entry in self.pending.values():
             kept |= {entry.ask.id, entry.ask.previous or 0, entry.ask.parent or 0}
+        if self.awaits_check:
+            kept |= {number for number, entry in self.entries.items() if entry.status == "ok"}
         if not self.done:
             continued = {entry.ask.previous for entry in self.entries.values()}
             kept |= {

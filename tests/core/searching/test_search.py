@@ -207,6 +207,12 @@ def test_a_trial_that_the_budget_held_back_starts_anew_if_its_checkpoint_is_gone
     assert paid(search(tmp_path, 3, **options).trials()) <= 9
 
 
+def test_a_method_that_leaves_the_budget_unspent_is_named(tmp_path):
+    with pytest.warns(UserWarning, match="no more to propose after 1 trial"):
+        found = search(tmp_path, 10, method="random-sampling")
+    assert "done, since the method has nothing more" in str(found)
+
+
 def test_progress_shows_the_best(tmp_path, capsys):
     found = search(tmp_path, 3, progress=True)
     shown = capsys.readouterr().err

@@ -97,13 +97,12 @@ def test_a_pending_trial_whose_checkpoint_was_deleted_is_not_trained_from_nothin
         search(tmp_path, 4, **options)
 
 
-def test_a_worker_that_cannot_see_the_folder_says_so(tmp_path):
-    trial = nas.SearchTrial(config={}, folder=tmp_path / "elsewhere" / "trials" / "1")
-    trainer = work.Portable(None, "train")
-    job = work.TrialWork(trial, "", None, tmp_path / "elsewhere" / ".running" / "1", "t", trainer)
-    with pytest.raises(nas.InputError, match="a file system that all workers share"):
-        job()
-    work.forget("t")
+def test_a_worker_that_finds_no_folder_or_another_says_so(tmp_path):
+    stored = work.StoredTrainer.write(work.Portable(None, "train"), tmp_path / "trainer")
+    for change in (lambda: stored.path.write_bytes(b"another search's"), stored.path.unlink):
+        change()
+        with pytest.raises(nas.InputError, match="a file system that all workers share"):
+            stored.get()
 
 
 def test_a_dask_cluster_trains_with_as_many_workers_as_it_has_threads(tmp_path):
