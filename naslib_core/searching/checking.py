@@ -14,7 +14,7 @@ def measure_again(log: SearchLog, testbed: Testbed) -> None:
 
     Where the second timing breaks a limit that the first kept, the median of three decides.
     """
-    benchmark, timed = testbed.benchmark, sorted(testbed.limits.timed)
+    benchmark, timed = testbed.benchmark, sorted(log.timed)
     with log.writing():
         while timed and (best := log.best) is not None and not best.checked:
             architecture = benchmark.space.parse(best.ask.architecture)
@@ -24,5 +24,4 @@ def measure_again(log: SearchLog, testbed: Testbed) -> None:
                     third = float(benchmark.costly_measures[name](architecture))
                     again[name] = statistics.median([best.measures[name], again[name], third])
             log.append(events.Checked(id=best.ask.id, measures=again))
-        log.awaits_check = False
         log.discard_folders()

@@ -277,7 +277,7 @@ def log_measures(setup: Setup, log: SearchLog) -> None:
     """Log what the user's functions have said since the last time."""
     taken, count = setup.testbed.limits.taken, len(log.begin.functions)
     if new := {t: m for t, m in taken.items() if t not in log.measured and len(m) == count > 0}:
-        log.append(events.Measured(measures=new))
+        log.append(events.Measured(measures=new, timed=tuple(sorted(setup.testbed.limits.timed))))
 
 
 def _is_slow_to_replay(log: SearchLog) -> bool:

@@ -149,7 +149,6 @@ def search(
         stack.enter_context(executor)
         stack.enter_context(_sole_driver(found._log))
         stack.callback(found._close)
-        found._log.awaits_check = bool(setup.testbed.limits.timed)
         found._open(setup, may_replace=_is_void(found._log))
         file = found.path / RUNNING / "trainer"
         stack.callback(file.unlink, missing_ok=True)

@@ -96,10 +96,11 @@ class Given(Event):
 
 
 class Measured(Event):
-    """What the user's functions said about architectures, by their text."""
+    """What the user's functions said about architectures, by their text, and which are timings."""
 
     event: Literal["measured"] = "measured"
     measures: dict[str, Measures]
+    timed: tuple[str, ...] = ()
 
 
 class Ask(Event):

@@ -63,8 +63,6 @@ class SearchLog:
         self._refusal: InputError | None = None
         self.synced: tuple[type[events.Event], ...] = (events.Begin, events.Ask, events.Tell)
         """What waits for the disk. The rest can be made again after a power cut."""
-        self.awaits_check = False
-        """Whether the best will be timed again, so that any other may yet take its place."""
         self.on_append: Callable[[], None] | None = None
         self.events: list[events.Event] = []
         """From the latest ``Begin`` on. Empty if there is no search yet."""
@@ -75,6 +73,7 @@ class SearchLog:
         self.pending: dict[int, Entry] = {}
         self.given: set[str] = set()
         self.measured: dict[str, dict[str, float]] = {}
+        self.timed: set[str] = set()
         self.leaders: list[Entry] = []
         """Each trial that was the best when it ended."""
         self.epochs, self.seconds, self.elapsed = 0, 0.0, 0.0
@@ -175,6 +174,7 @@ class SearchLog:
             self._ended = ""
         elif isinstance(event, events.Measured):
             self.measured |= event.measures
+            self.timed.update(event.timed)
         elif isinstance(event, events.Spent):
             self._stepped = max(self._stepped, event.spent - self._trained)
         elif isinstance(event, events.Checked):
@@ -278,7 +278,9 @@ class SearchLog:
         kept = {entry.ask.id for entry in (*self.front(), *self.leaders[-1:])}
         for entry in self.pending.values():
             kept |= {entry.ask.id, entry.ask.previous or 0, entry.ask.parent or 0}
-        if self.awaits_check:
+        unchecked = self.begin.driven and self.timed & self.begin.limits.keys()
+        if unchecked and not (self.done and self.best and self.best.checked):
+            # The best is yet to be timed again, and any other may then take its place.
             kept |= {number for number, entry in self.entries.items() if entry.status == "ok"}
         if not self.done:
             continued = {entry.ask.previous for entry in self.entries.values()}

@@ -138,10 +138,12 @@ def test_a_search_times_its_answer_again_and_drops_one_that_was_lucky(later, ans
         start_from=[{"n": n} for n in (1, 2, 3)],
         measures={"delay": delay, "size": lambda config: counted.append(config["n"]) or 1},
         limits={"delay": 1.0},
+        keep="best",
         out=tmp_path,
         progress=False,
     )
     best = nas.Search(tmp_path).best
     assert best.config == {"n": answer}
+    assert list(best.folder.parent.iterdir()) == [best.folder]
     assert best.measures["delay"] == (later[-1] if answer == 3 else 0.3)
     assert len(counted) == len(set(counted))
