@@ -6,7 +6,7 @@ import functools
 import itertools
 import math
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -24,6 +24,9 @@ MOST_SOURCES = 100
 MOST_EVALUATIONS = 1_000_000
 DEFAULT_EVALUATIONS = 200
 _MOST_IDLE_DRAWS = 2000
+
+_Pair = tuple[Architecture, Architecture]
+"""One architecture, as the benchmark and as a source encode it."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -92,9 +95,7 @@ class SourceBenchmark:
         """Return a full training's validation value and its seconds."""
         answers, length = self._answers, self.record.fidelity
         if isinstance(answers, Benchmark):
-            return answers.train(Query(self.space.canonical(architecture), length, length, draw))[
-                :2
-            ]
+            return answers.train(Query(architecture, length, length, draw))[:2]
         assert isinstance(self.space, RowSpace)
         return answers.read(self.space.row(architecture), draw, 0, length)[:2]
 
@@ -122,33 +123,34 @@ class Sources:
                 "source; give another in sources"
             )
         for source in self.each:
-            if _identity(source.space) != _identity(space):
+            if _names(source.space) != _names(space):
                 raise InputError(
                     f"the source {source.record.name} has other choices than {benchmark.name}; "
-                    "transfer needs one space. For tables of your own, give load_table one space="
+                    "transfer needs choices of the same names"
                 )
         self._name = benchmark.name
 
     @functools.cached_property
-    def _shared(self) -> list[list[Architecture] | None]:
+    def _shared(self) -> list[list[_Pair] | None]:
         """For each source that lists its architectures, those that are in the space."""
-        space, found = self._space, list[list[Architecture] | None]()
+        found = list[list[_Pair] | None]()
         for source in self.each:
             if isinstance(source.space, RowSpace):
-                valid = filter(space.is_valid, source.space.architectures())
-                found.append(list({space.canonical(each): each for each in valid}.values()))
+                own = _translator(source.space, self._space)
+                rows = {ours: a for a in source.space.architectures() if (ours := own(a))}
+                found.append(list(rows.items()))
             else:
                 found.append(None)
         return found
 
-    def _drawn(self, source: Space, rng: np.random.Generator) -> Iterator[Architecture]:
-        seen, idle = set[Architecture](), 0
+    def _drawn(self, source: Space, rng: np.random.Generator) -> Iterator[_Pair]:
+        translated, seen, idle = _translator(self._space, source), set[Architecture](), 0
         while idle < _MOST_IDLE_DRAWS:
-            architecture, idle = self._space.sample(rng), idle + 1
-            if architecture not in seen and source.is_valid(architecture):
-                seen.add(architecture)
+            ours, idle = self._space.canonical(self._space.sample(rng)), idle + 1
+            if ours not in seen and (theirs := translated(ours)):
+                seen.add(ours)
                 idle = 0
-                yield architecture
+                yield ours, theirs
 
     def sample(self, seed: int, usage: Usage) -> tuple[Source, ...]:
         """Return a run's sources, and note in ``usage`` what their trainings had cost.
@@ -166,12 +168,12 @@ class Sources:
             draws = noise.integers(2**31, size=len(chosen)).tolist()
             results = [
                 source.read(architecture, None if self._averaged else draw)
-                for architecture, draw in zip(chosen, draws, strict=True)
+                for (_, architecture), draw in zip(chosen, draws, strict=True)
             ]
             usage.source_evaluations += len(results)
             usage.source_seconds += math.fsum(took for _, took in results)
             values = np.array([value for value, _ in results], dtype=np.float64)
-            own = tuple(map(self._space.canonical, chosen))
+            own = tuple(ours for ours, _ in chosen)
             found.append(Source(name=name, metric=source.metric, architectures=own, values=values))
         return tuple(found)
 
@@ -197,5 +199,19 @@ def _is(source: SourceBenchmark, benchmark: Benchmark) -> bool:
     return source.record.name == benchmark.name or bool(source.data & _data_of(benchmark))
 
 
-def _identity(space: Space) -> object:
-    return signature_of(space) or space.name
+def _names(space: Space) -> object:
+    return {choice.name for choice in space.choices} or space.name
+
+
+def _translator(origin: Space, target: Space) -> Callable[[Architecture], Architecture | None]:
+    """Return what finds an architecture in another space, whose choices may list other values."""
+    alike = signature_of(origin) == signature_of(target)
+
+    def translated(architecture: Architecture) -> Architecture | None:
+        try:
+            found = architecture if alike else target.from_values(origin.values(architecture))
+        except InputError:
+            return None
+        return target.canonical(found) if target.is_valid(found) else None
+
+    return translated

@@ -59,6 +59,20 @@ def test_a_sample_holds_only_what_the_method_may_propose():
     assert set(source.architectures) == {cell for cell in CELLS[100:300] if sum(cell) <= 4}
 
 
+@pytest.mark.parametrize("kind", ["table", "surrogate"])
+def test_architectures_are_matched_by_their_values(kind):
+    other = nas.GraphSpace.from_choices({name: list("zsr") for name in "edcba"})
+    source, cells = Synthetic(other, Landscape()), list(other.architectures())
+    results = np.array([source.score(cell, 0).valid for cell in cells])
+    if kind == "table":
+        recording = nas.Recording([1], results[:, None, None])
+        source = nas.Table("source", other, cells, [recording], metric=source.metric)
+    [sample] = given(task("new"), sources=source, noise="mean")[0]
+    assert len(sample.architectures) == 2**5
+    places = [cells.index(other.from_values(SPACE.values(a))) for a in sample.architectures]
+    assert sample.values.tolist() == results[places].tolist()
+
+
 def test_scrambling_the_sources_test_values_changes_no_trial():
     scrambled = np.random.default_rng(1).permutation(WORTH)
     one, other = (
@@ -87,7 +101,7 @@ def test_a_benchmark_is_never_its_own_source():
         ({"source_evaluations": 5}, "source_evaluations needs sources"),
         ({"sources": task("source"), "source_evaluations": 0}, "whole number from 1"),
         ({"sources": [task("source")] * 2}, "each benchmark once"),
-        ({"sources": toy_table()}, "other choices"),
+        ({"sources": toy_table()}, "choices of the same names"),
         ({"sources": task("source", rows=slice(9, 20))}, "holds no architecture"),
         ({"sources": nas.from_function(SPACE, lambda *_: 1.0, maximize=True)}, "tabulate"),
     ],
