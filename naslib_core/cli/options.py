@@ -14,57 +14,115 @@ if TYPE_CHECKING:
 
 Methods = Annotated[
     list[str],
-    typer.Option("--method", "-m", metavar="METHOD", help="name or name:key=value,... Repeatable."),
+    typer.Option(
+        "--method",
+        "-m",
+        metavar="METHOD",
+        help="A name from 'naslib list methods', with any settings, as in tpe:gamma=0.2. "
+        "Repeatable.",
+    ),
 ]
 Benchmarks = Annotated[
     list[str],
     typer.Option(
-        "--benchmark", "-b", metavar="BENCHMARK", help="Name, pattern, suite or file. Repeatable."
+        "--benchmark",
+        "-b",
+        metavar="BENCHMARK",
+        help="A name from 'naslib list benchmarks', a pattern such as 'nasbench-graph/*', a "
+        "suite or a table file. Repeatable.",
     ),
 ]
 Seeds = Annotated[int, typer.Option("--seeds", metavar="N", help="Run the seeds 1..N.")]
 Evaluations = Annotated[
-    float | None, typer.Option("--evaluations", metavar="N", help="Budget in full trainings.")
+    float | None,
+    typer.Option(
+        "--evaluations",
+        metavar="N",
+        help="Each run's budget, in full trainings. Give this or one of the next two.",
+    ),
 ]
 TrainSeconds = Annotated[
-    float | None, typer.Option("--train-seconds", metavar="S", help="Budget in training time.")
+    float | None,
+    typer.Option(
+        "--train-seconds",
+        metavar="S",
+        help="Each run's budget, in seconds of training on the benchmark's clock.",
+    ),
 ]
 ElapsedSeconds = Annotated[
     float | None,
-    typer.Option("--elapsed-seconds", metavar="S", help="Budget in time with parallel workers."),
+    typer.Option(
+        "--elapsed-seconds",
+        metavar="S",
+        help="Each run's budget, in seconds on that clock with --workers training in parallel.",
+    ),
 ]
-Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="The study's folder.")]
+Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder that keeps the study.")]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A study's folder.")]
 Jobs = Annotated[
-    int, typer.Option("--jobs", metavar="N", help="Runs at once. It never changes a result.")
+    int,
+    typer.Option(
+        "--jobs", metavar="N", help="How many runs execute at once. It never changes a result."
+    ),
 ]
 Workers = Annotated[
-    int, typer.Option("--workers", metavar="K", help="Parallel trainers that each run simulates.")
+    int,
+    typer.Option(
+        "--workers",
+        metavar="K",
+        help="How many parallel trainers each run simulates. To finish sooner, use --jobs.",
+    ),
 ]
 Fidelity = Annotated[
     int | None,
-    typer.Option("--fidelity", metavar="EPOCHS", help="The schedule to use. Default: the longest."),
+    typer.Option(
+        "--fidelity",
+        metavar="EPOCHS",
+        help="The length of a full training during the search. The default is the "
+        "benchmark's longest.",
+    ),
 ]
 Noise = Annotated[
-    str, typer.Option("--noise", metavar="run|mean", help="One training a query, or their mean.")
+    str,
+    typer.Option(
+        "--noise",
+        metavar="run|mean",
+        help="Answer each trial with one recorded training (run), or with the mean of all.",
+    ),
 ]
 Objectives = Annotated[
     list[str] | None,
-    typer.Option("--objective", metavar="MEASURE", help="Also minimise this. Repeatable."),
+    typer.Option(
+        "--objective",
+        metavar="MEASURE",
+        help="A further measure to minimise, such as parameters. Repeatable.",
+    ),
 ]
 Limits = Annotated[
     list[str] | None,
     typer.Option(
-        "--limit", metavar="MEASURE=MOST", help="A number, or a quantile such as q25. Repeatable."
+        "--limit",
+        metavar="MEASURE=MOST",
+        help="The highest value allowed of a measure: a number, or a quantile of the space, "
+        "as in parameters=q25. Repeatable.",
     ),
 ]
 Sources = Annotated[
     list[str] | None,
-    typer.Option("--source", metavar="BENCHMARK", help="Give methods results of this. Repeatable."),
+    typer.Option(
+        "--source",
+        metavar="BENCHMARK",
+        help="Another benchmark of the same space, of whose results every method gets a "
+        "sample. Repeatable.",
+    ),
 ]
 SourceEvaluations = Annotated[
     int | None,
-    typer.Option("--source-evaluations", metavar="N", help="Results of each source. Default: 200."),
+    typer.Option(
+        "--source-evaluations",
+        metavar="N",
+        help="How many results a run gets from each source. The default is 200.",
+    ),
 ]
 Scheduler = Annotated[
     str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler.")

@@ -14,15 +14,25 @@ Margins = Annotated[
     typer.Option(
         "--margin",
         metavar="[BENCHMARK=]SIZE",
-        help="Call smaller differences equivalent. Repeatable.",
+        help="The difference, in the metric's unit, below which methods count as equivalent."
+        " Give one, or one for each benchmark.",
     ),
 ]
 TestName = Annotated[
-    str, typer.Option("--test", metavar="sign-flip|sign", help="Test means, or count seeds won.")
+    str,
+    typer.Option(
+        "--test",
+        metavar="sign-flip|sign",
+        help="Test the mean difference (sign-flip), or count the seeds won (sign).",
+    ),
 ]
 TuningFiles = Annotated[
     list[Path] | None,
-    typer.Option("--tuning", metavar="FILE", help="A record that naslib tune wrote. Repeatable."),
+    typer.Option(
+        "--tuning",
+        metavar="FILE",
+        help="A tuning.json from 'naslib tune', for the report to quote. Repeatable.",
+    ),
 ]
 
 

@@ -12,16 +12,30 @@ from naslib_core.errors import InputError, quoted
 
 
 def ablate(
-    method: Annotated[str, typer.Argument(metavar="METHOD", help="name or name:key=value,...")],
+    method: Annotated[
+        str,
+        typer.Argument(
+            metavar="METHOD",
+            help="A name from 'naslib list methods', with any settings, as in tpe:gamma=0.2.",
+        ),
+    ],
     benchmarks: options.Benchmarks,
     seeds: options.Seeds,
     out: options.Out,
     to: Annotated[
-        str | None, typer.Option(metavar="METHOD", help="Walk to these settings, one at a time.")
+        str | None,
+        typer.Option(
+            metavar="METHOD",
+            help="The same method with other settings. They are changed one at a time.",
+        ),
     ] = None,
     vary: Annotated[
         list[str] | None,
-        typer.Option(metavar="KEY=VALUE", help="Change a setting of the benchmarks. Repeatable."),
+        typer.Option(
+            metavar="KEY=VALUE",
+            help="Leave the method alone and change a setting of the benchmarks, as in epochs=8."
+            " Repeatable.",
+        ),
     ] = None,
     evaluations: options.Evaluations = None,
     train_seconds: options.TrainSeconds = None,
@@ -43,7 +57,11 @@ def ablate(
     report: options.Report = True,
     progress: options.Progress = True,
 ) -> None:
-    """Switch off each of a method's components, walk to other settings, or vary a pipeline."""
+    """Measure what each part of a method contributes.
+
+    Each of the method's components is switched off in turn, unless --to or --vary names other
+    changes. The effects are printed, and written to DIR/ablation.csv.
+    """
     from naslib_core.study.ablate import ablate as run_ablation
 
     typed_noise: Any = noise

@@ -32,24 +32,44 @@ def compare(
     workers: options.Workers = 1,
     baselines: Annotated[bool, typer.Option(help="Add random sampling and random search.")] = True,
     skip_unmet: Annotated[
-        bool, typer.Option("--skip-unmet", help="Leave out pairs where a method's needs are unmet.")
+        bool,
+        typer.Option(
+            "--skip-unmet",
+            help="Leave a method out on benchmarks that lack what it needs, and do not refuse.",
+        ),
     ] = False,
     tuning: Annotated[
         list[Path] | None,
-        typer.Option(metavar="FILE", help="A record of naslib tune, to quote. Repeatable."),
+        typer.Option(
+            metavar="FILE",
+            help="A tuning.json from 'naslib tune', for the report to quote. Repeatable.",
+        ),
     ] = None,
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
-    threads: Annotated[int, typer.Option(metavar="N", help="Threads of each run.")] = 1,
+    threads: Annotated[
+        int,
+        typer.Option(metavar="N", help="How many threads numerical libraries may use in each run."),
+    ] = 1,
     time_limit: Annotated[
-        float | None, typer.Option(metavar="S", help="Fail a run after this much real time.")
+        float | None,
+        typer.Option(
+            metavar="S",
+            help="Stop a run after so many seconds of real time, and count it as failed.",
+        ),
     ] = None,
     rerun: options.Rerun = None,
     retry_failed: RetryFailed = False,
     report: options.Report = True,
     progress: options.Progress = True,
 ) -> None:
-    """Compare methods on benchmarks. Repeat the command to finish or extend the study."""
+    """Compare methods on benchmarks.
+
+    Repeat the command to finish the study, or to extend it by seeds, methods or benchmarks. This
+    example needs no download:
+
+    naslib compare -m tpe -b minibench/mnist1d --seeds 10 --evaluations 50 --out runs/first
+    """
     from naslib_core.study.compare import compare as run_study
 
     typed_noise: Any = noise
@@ -82,8 +102,18 @@ def compare(
 
 def run(
     study: Annotated[Path, typer.Argument(metavar="STUDY.toml", help="The study file.")],
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Overrides the file's.")] = None,
-    jobs: Annotated[int | None, typer.Option(metavar="N", help="Overrides the file's.")] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="The study's folder, in place of the one that the file names."
+        ),
+    ] = None,
+    jobs: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", help="How many runs execute at once, in place of the file's number."
+        ),
+    ] = None,
     scheduler: options.Scheduler = None,
     rerun: options.Rerun = None,
     retry_failed: RetryFailed = False,

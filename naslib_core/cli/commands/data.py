@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from naslib_core.registry.catalog import Entry
     from naslib_core.store.cache import DataSource
 
-Name = Annotated[str, typer.Argument(metavar="NAME", help="A name from: naslib data list")]
+Name = Annotated[str, typer.Argument(metavar="NAME", help="A name from 'naslib data list'.")]
 
 
 def _source(entry: Entry) -> DataSource:
@@ -32,9 +32,12 @@ def _source(entry: Entry) -> DataSource:
 
 
 def list_sources(
-    as_json: Annotated[bool, typer.Option("--json", help="Print a list of objects.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the list as JSON.")] = False,
 ) -> None:
-    """Show each source's origin, licence, citation and size, and the edition that is installed."""
+    """List the data sources, and which are installed.
+
+    Each comes with its origin, licence, citation and size.
+    """
     from naslib_core.store.cache import data_folder
 
     rows = []
@@ -64,10 +67,10 @@ def list_sources(
 
 def fetch(
     name: Annotated[
-        list[str], typer.Argument(metavar="NAME...", help="Names from: naslib data list; or all")
+        list[str], typer.Argument(metavar="NAME...", help="Names from 'naslib data list', or all.")
     ],
 ) -> None:
-    """Download sources, check them, and convert them into the data cache.
+    """Download, check and install data sources.
 
     "all" stands for those that are not installed yet and need no download by hand.
     """
@@ -109,7 +112,7 @@ def import_path(
     name: Name,
     path: Annotated[Path, typer.Argument(metavar="PATH", help="A release file or folder.")],
 ) -> None:
-    """Convert release files that you have downloaded into the data cache."""
+    """Install release files that you have downloaded yourself."""
     source = _source(catalog().find("data", name))
     _tell(source, source.import_path(path.expanduser(), progress=sys.stderr.isatty()))
 

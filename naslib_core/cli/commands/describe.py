@@ -24,12 +24,20 @@ def describe(
         Path | None, typer.Option(metavar="FILE", help="Write the plot: .png, .pdf or .svg.")
     ] = None,
     drawing: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the architecture's drawing alone.")
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Write a drawing of the architecture, by default the best: .png, .pdf or .svg.",
+        ),
     ] = None,
-    seed: Annotated[int, typer.Option(help="Seeds whatever is measured on a sample.")] = 0,
+    seed: Annotated[int, typer.Option(help="The seed of the random samples.")] = 0,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
-    """Show a benchmark's size, scores, difficulty, noise and local optima. Nothing is trained."""
+    """Show what a benchmark or a space is like.
+
+    It gives the size, the scores, the difficulty, the noise and the local optima, as far as they
+    are known without training.
+    """
     from naslib_core.errors import InputError
     from naslib_core.registry.suites import expand_benchmarks
     from naslib_core.study.describe import Description, describe, picture_path, write_picture

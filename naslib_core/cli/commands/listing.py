@@ -41,13 +41,16 @@ def _detail(row: dict[str, Any]) -> str:
 
 
 def listing(
-    kind: Annotated[str | None, typer.Argument(metavar=f"[{'|'.join(KINDS)}]")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print a list of objects.")] = False,
+    kind: Annotated[
+        str | None,
+        typer.Argument(metavar=f"[{'|'.join(KINDS)}]", help="What to list. The default is all."),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the list as JSON.")] = False,
     check: Annotated[
         bool, typer.Option("--check", help="Import what other plugins register, to find faults.")
     ] = False,
 ) -> None:
-    """List the installed methods, predictors, benchmarks, suites, spaces and plugins."""
+    """List the methods, benchmarks and more that are installed."""
     if kind is not None and kind not in KINDS:
         raise InputError(
             f"cannot list {quoted(kind)}{did_you_mean(kind, KINDS)} Choose from {', '.join(KINDS)}"

@@ -49,7 +49,9 @@ def report(
         typer.Option(metavar="DIR", help="Where to write. Default: the study's folder."),
     ] = None,
 ) -> None:
-    """Print a study's results, and write report.html and the files in paper/.
+    """Print a study's results, and write its report.
+
+    It writes report.html, and figures and tables for a paper into paper/.
 
     Given a search's folder, print its status and write its report.html.
     """

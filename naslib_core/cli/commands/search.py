@@ -79,7 +79,10 @@ def status(
         bool, typer.Option("--json", help="Print a search's best and pending trials as JSON.")
     ] = False,
 ) -> None:
-    """Show how far a search or a study has come, while it runs or afterwards."""
+    """Show how far a search or a study has come.
+
+    It may be running or finished.
+    """
     from naslib_core.report.status import study_status
     from naslib_core.searching import trial
     from naslib_core.searching.search import Search

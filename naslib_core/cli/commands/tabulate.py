@@ -14,19 +14,24 @@ def tabulate(
     benchmark: Annotated[
         str, typer.Argument(metavar="BENCHMARK", help="A live benchmark, with any settings.")
     ],
-    out: Annotated[Path, typer.Option(help="The table to write. Its name ends in .arrow.")],
-    seeds: Annotated[int, typer.Option(help="Trainings of each architecture.")] = 3,
+    out: Annotated[
+        Path, typer.Option(metavar="FILE", help="The table to write. Its name ends in .arrow.")
+    ],
+    seeds: Annotated[
+        int, typer.Option(metavar="N", help="How often to train each architecture.")
+    ] = 3,
     sample: Annotated[
-        int | None, typer.Option(help="Train only this many architectures, drawn at random.")
+        int | None,
+        typer.Option(metavar="N", help="Train only this many architectures, drawn at random."),
     ] = None,
     fidelity: Annotated[
-        int | None, typer.Option(help="Record only the schedule of this length.")
+        int | None, typer.Option(metavar="EPOCHS", help="Record only the schedule of this length.")
     ] = None,
     name: Annotated[str | None, typer.Option(help="The table's name in reports.")] = None,
-    jobs: Annotated[int, typer.Option(help="How many trainings run at once.")] = 1,
+    jobs: Annotated[int, typer.Option(metavar="N", help="How many trainings run at once.")] = 1,
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Train a live benchmark's architectures and keep the results as a table.
+    """Train a live benchmark's architectures into a table.
 
     The same command again does only what is missing, also with more seeds or a larger sample.
     """

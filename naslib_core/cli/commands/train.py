@@ -31,11 +31,11 @@ def train(
             help="The file: .pt for naslib_torch.load_model, .pt2 for torch.export.load, or .onnx."
         ),
     ],
-    seed: Annotated[int, typer.Option(min=0, max=2**31 - 1)] = 1,
+    seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The seed of the training.")] = 1,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the results as JSON.")] = False,
 ) -> None:
-    """Train one architecture with a benchmark's final pipeline, and save the model."""
+    """Train one architecture in full, and save the model."""
     from naslib_core.benchmark import Table
     from naslib_core.benchmark.trainable import SavesModels
     from naslib_core.study.arguments import open_benchmark

@@ -12,13 +12,21 @@ from naslib_core.cli import options
 
 def tune(
     method: Annotated[
-        str, typer.Argument(metavar="METHOD", help="Settings that it gives stay fixed.")
+        str,
+        typer.Argument(
+            metavar="METHOD",
+            help="The method to tune. Settings that follow its name, as in tpe:gamma=0.2, stay "
+            "fixed.",
+        ),
     ],
     benchmarks: options.Benchmarks,
     seeds: options.Seeds,
     out: options.Out,
     configurations: Annotated[
-        int, typer.Option(metavar="N", help="How many to try, the given one among them.")
+        int,
+        typer.Option(
+            metavar="N", help="How many configurations to try. The first is the method as given."
+        ),
     ] = 20,
     evaluations: options.Evaluations = None,
     train_seconds: options.TrainSeconds = None,
@@ -35,7 +43,11 @@ def tune(
     rerun: Annotated[bool, typer.Option("--rerun", help="Run all configurations afresh.")] = False,
     progress: options.Progress = True,
 ) -> None:
-    """Tune a method on some benchmarks, and record the ranges, procedure and cost."""
+    """Choose a method's settings by random search.
+
+    The ranges, the procedure and the cost go into DIR/tuning.json, which 'naslib compare --tuning'
+    takes. Tune on other benchmarks than those that you report on.
+    """
     from naslib_core.study.tune import tune as run_tuning
 
     typed_noise: Any = noise

@@ -17,7 +17,10 @@ def verify(
     ] = 3,
     every: Annotated[bool, typer.Option("--all", help="Replay every run.")] = False,
     stored_code: Annotated[
-        bool, typer.Option(help="Run the source that the study keeps of unpackaged methods.")
+        bool,
+        typer.Option(
+            help="Replay methods that no package holds, by running the source stored in the study."
+        ),
     ] = True,
     progress: options.Progress = True,
 ) -> None:
@@ -35,10 +38,16 @@ def verify(
 def bundle(
     folder: options.Folder,
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE.zip", help="Default: DIR/bundle.zip.")
+        Path | None,
+        typer.Option(
+            metavar="FILE.zip", help="The archive to write. The default is DIR/bundle.zip."
+        ),
     ] = None,
 ) -> None:
-    """Pack a study with its report, its code and its requirements into one archive."""
+    """Pack a study into an archive that others can check.
+
+    The archive holds the results, the report, the code and the pinned requirements.
+    """
     from naslib_core.study.bundle import bundle as pack
 
     typer.echo(f"Bundle: {pack(folder, out=out)}")
