@@ -106,7 +106,7 @@ class Query(NamedTuple):
 class Outcome(NamedTuple):
     """The answer to a query.
 
-    Args:
+    Attributes:
         value: The validation result, or NaN if the training failed.
         seconds: The training time from the query's ``start`` to its ``fidelity``.
         training: A number that identifies the training that was drawn.
@@ -124,7 +124,7 @@ class Outcome(NamedTuple):
 class Score(NamedTuple):
     """How good an architecture is under the final pipeline. What is not known is NaN.
 
-    Args:
+    Attributes:
         valid: Its mean validation result.
         test: Its mean test result.
         seconds: The time of one training.

@@ -11,7 +11,7 @@ from naslib_core.space.base import Architecture
 class Morphism(NamedTuple):
     """An edit after which a network can take over its parent's weights.
 
-    Args:
+    Attributes:
         kind: The name of the edit.
         child: The architecture that it gives.
         exact: Whether the child computes the same function as its parent.

@@ -39,7 +39,16 @@ _MOST_REMEMBERED = 100_000
 
 @dataclass(frozen=True, kw_only=True)
 class Validation:
-    """How one model did on ``count`` architectures that it was not fitted on."""
+    """How one of a surrogate's models did on architectures that it was not fitted on.
+
+    Attributes:
+        target: What the model predicts: ``valid``, ``test``, ``seconds`` or ``measure:NAME``.
+        fidelity: The length of the schedule that it predicts.
+        count: The number of those architectures.
+        r_squared: The share of the variance of their mean results that it explains.
+        kendall_tau: How alike the predictions and the mean results rank them.
+        mean_absolute_error: Its mean error, in the target's unit.
+    """
 
     target: str
     fidelity: int
@@ -86,12 +95,17 @@ class _Predicted(Mapping[str, float]):
 
 
 class Surrogate(Benchmark):
-    """Predicts the results of any architecture of a space. ``fit_surrogate`` makes one.
+    """A benchmark that predicts the results of any architecture. ``fit_surrogate`` makes one.
 
-    ``ensembles`` has a model for each target (``valid``, ``test``, ``seconds``, ``measure:NAME``)
-    and schedule that is known. A query adds noise to the prediction: as much as repeated trainings
-    showed at that value or, if none were recorded, as much as the members disagree. ``trained_on``
-    holds the architectures that it was fitted on, and ``data_fingerprint`` identifies their source.
+    A query adds noise to the prediction: as much as repeated trainings showed at that value or, if
+    none were recorded, as much as the members of the ensemble disagree.
+
+    Attributes:
+        ensembles: A model for each target and schedule that is known. The targets are ``valid``,
+            ``test``, ``seconds`` and ``measure:NAME``.
+        validation: How each model did on held-out architectures.
+        trained_on: The architectures that it was fitted on.
+        data_fingerprint: Identifies the data that it was fitted on.
     """
 
     kind = "surrogate"
@@ -154,7 +168,13 @@ class Surrogate(Benchmark):
         target: str = "valid",
         fidelity: int | None = None,
     ) -> Floats:
-        """Return the noiseless prediction for each architecture, by default at full length."""
+        """Return the prediction for each architecture, without noise.
+
+        Args:
+            architectures: Architectures of the space.
+            target: ``"valid"``, ``"test"``, ``"seconds"`` or ``"measure:NAME"``.
+            fidelity: The length of the schedule. The default is the longest.
+        """
         key = (target, fidelity or self.final_fidelity)
         if key not in self.ensembles:
             known = ", ".join(f"{name} at {length}" for name, length in self.ensembles)
@@ -170,7 +190,12 @@ class Surrogate(Benchmark):
         return self.space.canonical(architecture)
 
     def validate(self, table: Table) -> tuple[Validation, ...]:
-        """Compare each model with the table's means, leaving out what it was fitted on."""
+        """Return how well each model predicts a table's mean results.
+
+        Args:
+            table: A table of the same space and metric. Architectures that the surrogate was fitted
+                on are left out.
+        """
         from scipy.stats import kendalltau
 
         if (table.space.name, table.metric) != (self.space.name, self.metric):

@@ -35,7 +35,15 @@ _DAMAGE = (OSError, EOFError, ValueError, LookupError, TypeError, zipfile.BadZip
 
 
 def save_surrogate(surrogate: Surrogate, path: str | os.PathLike[str]) -> Path:
-    """Write a surrogate, whole or not at all."""
+    """Write a surrogate, whole or not at all.
+
+    Args:
+        surrogate: What ``fit_surrogate`` returned.
+        path: The file to write. A study opens it as the benchmark ``surrogate:path=FILE``.
+
+    Returns:
+        The file's path.
+    """
     features = surrogate.features
     kinds = {kind: name for name, kind in _FEATURES.items()}
     header = {
@@ -83,7 +91,12 @@ def read_header(path: Path) -> dict[str, Any]:
 
 
 def load_surrogate(path: str | os.PathLike[str], *, space: Space | None = None) -> Surrogate:
-    """Read a surrogate. ``space`` is needed only where its space is not registered."""
+    """Return the surrogate in a file that ``save_surrogate`` wrote.
+
+    Args:
+        path: The file.
+        space: Its space. It is needed only where that is not registered.
+    """
     surrogate = read_as(Surrogate, Path(path), space)
     if space is None:
         surrogate.origin = {"name": format_spec("surrogate", {"path": str(Path(path).resolve())})}
