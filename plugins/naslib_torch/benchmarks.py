@@ -64,6 +64,16 @@ def live_benchmark(
 
     Returns:
         A benchmark for ``compare``, which can also ``train_and_save`` an architecture.
+
+    Examples:
+        >>> x = np.random.default_rng(0).normal(size=(90, 4))
+        >>> y = x[:, 0] > 0
+        >>> data = nt.from_tensors((x[:60], y[:60]), (x[60:75], y[60:75]), (x[75:], y[75:]))
+        >>> benchmark = nt.live_benchmark({"width": [8, 16], "depth": [1, 2]}, data, epochs=2)
+        >>> budget = nas.Budget(evaluations=2)
+        >>> results = nas.compare([], benchmark, seeds=1, budget=budget, progress=False)
+        >>> results.final()["status"].tolist()
+        ['ok', 'ok']
     """
     if not isinstance(data, DataSet):
         raise InputError(f"{quoted(data)} is no data set; make one with from_tensors or from_text")
@@ -101,7 +111,28 @@ def build_network(
     seed: int = 0,
     **settings: Any,
 ) -> Network:
-    """Return an architecture's untrained network, by default at the final pipeline's size."""
+    """Return an architecture's untrained network, by default at the final pipeline's size.
+
+    Args:
+        space: A space, its name or a dict of settings.
+        architecture: A tuple, or text in the space's notation.
+        task: The shape of an example and the number of outputs.
+        pipeline: Replaces the space's final pipeline.
+        family: The skeleton around the cells. By default it follows the graph and the task.
+        ops: Further ops by name, each a function from a ``Site`` to a module.
+        seed: The seed of the initial weights.
+        **settings: Changes to the pipeline, such as ``width=32``.
+
+    Returns:
+        A ``torch.nn.Module`` on the CPU.
+
+    Examples:
+        >>> task = nt.Task("classification", (3, 32, 32), 10)
+        >>> cell = "|nor_conv_3x3~0|+|none~0|nor_conv_1x1~1|+|skip_connect~0|none~1|avg_pool_3x3~2|"
+        >>> network = nt.build_network("nasbench201", cell, task, depth=1)
+        >>> network(torch.zeros(2, 3, 32, 32)).shape
+        torch.Size([2, 10])
+    """
     space = _space(space)
     if isinstance(architecture, str):
         architecture = space.parse(architecture)

@@ -46,8 +46,8 @@ def to_onnx(
         path: The file.
         metadata: Texts by name, to store in the model.
 
-    Example:
-        >>> nt.to_onnx(nn.Linear(8, 2), torch.randn(1, 8), "model.onnx")
+    Examples:
+        >>> _ = nt.to_onnx(torch.nn.Linear(8, 2), torch.randn(1, 8), "model.onnx")
     """
     require_module(module)
     example = sent(as_tensors(example), CPU)

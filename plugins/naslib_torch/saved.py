@@ -86,9 +86,15 @@ def load_model(
     family: Family | None = None,
     ops: OpLibrary | None = None,
 ) -> Model:
-    """Return a saved model, on the CPU and in evaluation mode. No data set is needed.
+    """Return a saved model, on the CPU and in evaluation mode.
 
-    Give again the ``space``, ``family`` or ``ops`` that were your own. No code in the file runs.
+    No data set is needed, and no code in the file runs.
+
+    Args:
+        path: A ``.pt`` file that ``naslib train`` or a benchmark's ``train_and_save`` wrote.
+        space: The model's space, if it was your own.
+        family: The skeleton around its cells, if it was your own.
+        ops: Its ops by name, if they were your own.
     """
     content = _content(Path(path))
     space = None if space is None else as_space(space)

@@ -48,8 +48,9 @@ def latency(
     Returns:
         The latency in seconds.
 
-    Example:
-        >>> nt.latency(nn.Linear(8, 2), torch.zeros(1, 8)) < 0.01
+    Examples:
+        >>> seconds = nt.latency(torch.nn.Linear(8, 2), torch.zeros(1, 8), seconds=0.05)
+        >>> seconds > 0
         True
     """
     exporting.require_module(module)

@@ -49,8 +49,11 @@ def from_frame(
         The data set, for ``from_module`` or ``live_benchmark``. ``task.shape[0]`` is its number of
         features, and ``task.outputs`` its number of classes or targets.
 
-    Example:
-        >>> data = nt.from_frame(pandas.read_csv("customers.csv"), "churned")
+    Examples:
+        >>> import pandas as pd
+        >>> frame = pd.DataFrame({"age": range(20, 70), "churned": [True, False] * 25})
+        >>> nt.from_frame(frame, "churned").search.task.outputs
+        2
     """
     if not isinstance(frame, pd.DataFrame):
         raise InputError(

@@ -60,8 +60,12 @@ def from_tensors(
     Returns:
         The data set. Its ``search.task.classes`` has the label that each output stands for.
 
-    Example:
-        ``from_tensors((x, y), (x_valid, y_valid), (x_test, y_test), task="regression")``
+    Examples:
+        >>> x = np.random.default_rng(0).normal(size=(90, 4))
+        >>> y = np.where(x[:, 0] > 0, "yes", "no")
+        >>> data = nt.from_tensors((x[:60], y[:60]), (x[60:75], y[60:75]), (x[75:], y[75:]))
+        >>> data.search.task.classes
+        ('no', 'yes')
     """
     given = dict(zip(SPLITS, (train, valid, test), strict=True))
     splits = {split: read_split(split, examples) for split, examples in given.items()}
@@ -195,6 +199,12 @@ def from_text(train: str, valid: str, test: str, *, name: str = "own") -> DataSe
 
     The vocabulary is the training text's, with ``<eos>`` for a line's end and ``<unk>`` for any
     other word.
+
+    Args:
+        train: The text to train on, not the name of a file.
+        valid: The text that a search is judged by.
+        test: The text that only scores the result.
+        name: The name in reports.
     """
     texts = dict(zip(SPLITS, (train, valid, test), strict=True))
     for split, text in texts.items():

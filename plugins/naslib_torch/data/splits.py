@@ -66,8 +66,10 @@ class Task:
             255, and otherwise none. With ``None`` it divides just bytes.
         columns: How the columns of a data frame become features, where the data came as one.
 
-    Example:
-        ``Task("classification", (3, 32, 32), 10)`` is CIFAR-10's, for ``build_network``.
+    Examples:
+        >>> cifar10 = nt.Task("classification", (3, 32, 32), 10)
+        >>> cifar10.outputs
+        10
     """
 
     kind: Literal["classification", "regression", "language"]
@@ -121,14 +123,22 @@ class Task:
         return () if idle else (self.target_mean, self.target_deviation)
 
     def standardised(self, targets: Tensor) -> Tensor:
-        """Return a batch of stored targets as a network learns them."""
+        """Return a batch of stored targets as a network learns them.
+
+        Args:
+            targets: The batch. Only a regression's targets are changed.
+        """
         if not self._target_scale:
             return targets
         mean, deviation = _like(targets, self._target_scale)
         return ((targets - mean) / deviation).float()
 
     def in_own_unit(self, outputs: Tensor) -> Tensor:
-        """Return a network's outputs on the CPU, in the stored targets' unit."""
+        """Return a network's outputs on the CPU, in the stored targets' unit.
+
+        Args:
+            outputs: A batch of outputs.
+        """
         if not self._target_scale:
             return outputs
         outputs = outputs.double().reshape(len(outputs), -1)
@@ -136,7 +146,12 @@ class Task:
         return outputs * deviation + mean
 
     def squared_error(self, outputs: Tensor, targets: Tensor) -> float:
-        """Return the mean squared error of a network's outputs, in the stored targets' unit."""
+        """Return the mean squared error of a network's outputs, in the stored targets' unit.
+
+        Args:
+            outputs: A batch of outputs.
+            targets: The stored targets of the same examples.
+        """
         outputs = self.in_own_unit(outputs)
         return float(torch.nn.functional.mse_loss(outputs, targets.to(outputs.dtype)))
 

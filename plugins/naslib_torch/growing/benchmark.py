@@ -100,7 +100,14 @@ class Taught(Feed):
 def growing_benchmark(
     data: DataSet | None = None, *, name: str | None = None, device: str = "cpu", **settings: Any
 ) -> GrowingBenchmark:
-    """Return the growing space on a data set, by default MNIST-1D, with a pipeline's settings."""
+    """Return a live benchmark of the growing space, whose networks can inherit weights.
+
+    Args:
+        data: What ``from_tensors`` returned. The default is MNIST-1D.
+        name: The name in reports.
+        device: Where to train, as torch names it.
+        **settings: Changes to the pipelines, such as ``epochs=5``.
+    """
     data = mnist1d() if data is None else data
     if not isinstance(data, DataSet):
         raise InputError(f"{quoted(data)} is no data set; make one with from_tensors")

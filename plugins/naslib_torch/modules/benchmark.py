@@ -110,11 +110,19 @@ def from_module(
     Returns:
         A benchmark for ``search``, ``compare`` and ``tabulate``.
 
-    Example:
+    Examples:
+        >>> from torch import nn
         >>> def build(config):
         ...     width = config["width"]
-        ...     return nn.Sequential(nn.Linear(20, width), nn.ReLU(), nn.Linear(width, 2))
-        >>> benchmark = nt.from_module(build, {"width": [16, 64]}, (train, valid, test), epochs=5)
+        ...     return nn.Sequential(nn.Linear(4, width), nn.ReLU(), nn.Linear(width, 2))
+        >>> x = np.random.default_rng(0).normal(size=(90, 4))
+        >>> y = x[:, 0] > 0
+        >>> data = nt.from_tensors((x[:60], y[:60]), (x[60:75], y[60:75]), (x[75:], y[75:]))
+        >>> benchmark = nt.from_module(build, {"width": [16, 64]}, data, epochs=2)
+        >>> budget = nas.Budget(evaluations=2)
+        >>> search = nas.search(benchmark, budget=budget, out="runs/mine", progress=False)
+        >>> search.best.config["width"] in (16, 64)
+        True
     """
     if isinstance(optimizer, str):
         settings, optimizer = {**settings, "optimizer": optimizer}, None

@@ -87,7 +87,17 @@ class MultiplyAdds(TorchFunctionMode):
 
 
 def count_parameters(network: nn.Module) -> int:
-    """Count the weights as papers do: tied ones once, and the auxiliary tower's not at all."""
+    """Return the number of a network's weights, as papers count them.
+
+    Tied weights count once, and those of the auxiliary tower not at all.
+
+    Args:
+        network: Any module.
+
+    Examples:
+        >>> nt.count_parameters(torch.nn.Linear(4, 3))
+        15
+    """
     named = network.named_parameters()
     return sum(weights.numel() for name, weights in named if not name.startswith("auxiliary."))
 

@@ -76,6 +76,10 @@ class DartsCells(Family):
 
     A node's ``cell`` attribute, ``normal`` or ``reduce``, says which kind of cell it belongs to.
     A graph without that attribute serves as both.
+
+    Args:
+        ops: The ops by name, each a function from a ``Site`` to a module. The default is the
+            built-in ones.
     """
 
     def skeleton(self, cells: CellFactory, task: Task, pipeline: Pipeline, style: Style) -> Network:

@@ -48,6 +48,10 @@ class DenseCells(Family):
     """``depth`` cells on a flat vector, then a linear layer.
 
     An op is a dense layer, named for its activation. Its node or edge may set ``dropout``.
+
+    Args:
+        ops: The ops by name, each a function from a ``Site`` to a module. The default is the
+            built-in dense layers.
     """
 
     ops: OpLibrary = field(default_factory=_dense_ops, repr=False)

@@ -18,9 +18,14 @@ from naslib_torch.networks.layers import Style
 
 @dataclass(frozen=True)
 class Site:
-    """Where an op stands: the widths and the stride that it must bridge.
+    """Where an op stands. A function that makes an op's module gets one.
 
-    ``attributes`` are those of its node or edge in the graph, such as a chosen dropout rate.
+    Attributes:
+        channels_in: The number of channels that the module gets.
+        channels_out: The number of channels that it must give.
+        stride: The factor by which it must reduce the resolution.
+        style: How the network's norms and activations are made.
+        attributes: Those of its node or edge in the graph, such as a chosen dropout rate.
     """
 
     channels_in: int

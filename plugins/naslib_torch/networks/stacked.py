@@ -86,9 +86,15 @@ class ResidualReduction(nn.Module):
 
 @dataclass(frozen=True, kw_only=True)
 class StackedCells(Family):
-    """``stages`` of ``depth`` cells each. The first has ``width`` channels; each next, double.
+    """Stages of ``depth`` cells each, where a cell has one input.
 
-    The cell has one input.
+    The first stage has ``width`` channels, and each further one twice as many as the one before.
+
+    Args:
+        ops: The ops by name, each a function from a ``Site`` to a module. The default is the
+            built-in ones.
+        stages: The number of stages.
+        stem_stride: The stride of the first convolution.
     """
 
     stages: int = 3
