@@ -278,7 +278,11 @@ class Benchmark(ABC):
         return None
 
     def obstacle(self, need: str) -> str:
-        """Say why a method's need is not met, if there is more to say than that."""
+        """Return why a method's need is not met, or ``""`` if there is no more to say than that.
+
+        Args:
+            need: One of the method's ``needs``.
+        """
         return ""
 
     def require_device(self) -> None:  # noqa: B027 - optional, so not abstract

@@ -256,7 +256,14 @@ class Table(Benchmark):
         return partial(_in_row, self.space, np.array(self.columns[measure]))
 
     def training_on(self, device: str | None) -> Table:
-        """Make the methods that train networks themselves use a device, and return the table."""
+        """Make the methods that train networks themselves use a device.
+
+        Args:
+            device: The device as torch names it, such as ``"cuda"``. ``None`` changes nothing.
+
+        Returns:
+            This table.
+        """
         if device is not None:
             if self.open_pipeline is None:
                 raise InputError(f"{self.name} has no pipeline to train by; leave device= out")

@@ -173,9 +173,16 @@ class Supernet(Protocol):
     def train_together(
         self, batch: object, paths: Sequence[Architecture], progress: float, *, distil: bool = False
     ) -> float:
-        """Take one step on the mean of several paths' losses, and return the first one's.
+        """Take one step on the mean of several paths' losses.
 
-        With ``distil``, the others learn the first one's outputs in place of the targets.
+        Args:
+            batch: What ``batch`` returned.
+            paths: The architectures.
+            progress: How far the search has come, from 0 to 1.
+            distil: Let the others learn the first one's outputs in place of the targets.
+
+        Returns:
+            The first path's loss before the step.
         """
 
     def extremes(self) -> tuple[Architecture, Architecture]:
@@ -238,8 +245,11 @@ class Supernet(Protocol):
 class Inherited:
     """An architecture's share of a supernet, as the ``parent`` of a trial on a live benchmark.
 
-    The weights count as trained up to ``epochs`` before the trial's fidelity, so the trial runs,
-    and pays for, only those last epochs.
+    Attributes:
+        architecture: The architecture whose weights these are.
+        epochs: How many epochs the trial runs, and pays for. The weights count as trained up to so
+            many before the trial's fidelity.
+        state: The weights, in a form that only the benchmark reads.
     """
 
     architecture: Architecture
@@ -260,7 +270,12 @@ class SlicedSupernet(Supernet, Protocol):
         """
 
     def inherited(self, architecture: Architecture, epochs: int = 1) -> Inherited:
-        """Return a path's weights, with its norms' statistics recalibrated."""
+        """Return a path's weights, with its norms' statistics recalibrated.
+
+        Args:
+            architecture: The path.
+            epochs: How many further epochs a trial is to train them.
+        """
 
 
 class Trainer(Protocol):

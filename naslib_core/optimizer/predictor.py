@@ -28,7 +28,11 @@ class Predictor(ABC):
     ``self.problem``, ``self.space``, ``self.rng`` and ``self.config``, and the class may declare
     ``Config``, ``needs``, ``bibtex``, ``tuned_on``, ``tuning_evaluations`` and ``revision``.
 
-    Example:
+    Args:
+        problem: The space and the random numbers of the run. A study supplies it.
+        config: The settings. The default is ``Config()``.
+
+    Examples:
         >>> class Nearest(nas.Predictor):
         ...     def fit(self, architectures, losses):
         ...         self.known, self.losses = np.array(architectures), losses
@@ -60,17 +64,29 @@ class Predictor(ABC):
 
     @classmethod
     def needs_with(cls, config: Any) -> Collection[str]:
-        """Return ``needs``. Override where the needs depend on the settings."""
+        """Return ``needs``. Override where the needs depend on the settings.
+
+        Args:
+            config: The settings, an instance of the class's ``Config``.
+        """
         return cls.needs
 
     @classmethod
     def replays_with(cls, config: Any) -> bool:
-        """Say whether the same seed gives the same predictions. Override where it cannot."""
+        """Say whether the same seed gives the same predictions. Override where it cannot.
+
+        Args:
+            config: The settings, an instance of the class's ``Config``.
+        """
         return True
 
     @classmethod
     def notes_with(cls, config: Any) -> Collection[str]:
-        """Return sentences that a report must say of the predictor with these settings."""
+        """Return sentences that a report must say of the predictor with these settings.
+
+        Args:
+            config: The settings, an instance of the class's ``Config``.
+        """
         return ()
 
     def setup(self) -> None:  # noqa: B027 - optional, so not abstract
@@ -86,10 +102,18 @@ class Predictor(ABC):
 
     @abstractmethod
     def predict(self, architectures: Sequence[Architecture]) -> Floats:
-        """Return a number for each architecture, on any scale. Lower is better."""
+        """Return a number for each architecture, on any scale. Lower is better.
+
+        Args:
+            architectures: Architectures of the space.
+        """
 
     def spread(self, architectures: Sequence[Architecture]) -> Floats:
-        """Return each prediction's standard deviation. A method that needs it can bootstrap."""
+        """Return each prediction's standard deviation. A method that needs it can bootstrap.
+
+        Args:
+            architectures: Architectures of the space.
+        """
         raise NotImplementedError
 
     def evaluate(

@@ -19,11 +19,19 @@ from naslib_core.registry.method import Method
 
 
 class PredictorSpec(Method):
-    """A predictor with settings: ``PredictorSpec("graf:trees=50")``, ``PredictorSpec(Ridge)``.
+    """A predictor with its settings and a label, as a ``Method`` is for an optimizer.
 
-    The predictor is a registered name, a subclass of ``Predictor``, or a zero-cost score: a
-    function of ``(network, batch)``. ``label`` and settings are given as to a ``Method``. As the
-    type of a setting in a ``Config``, it lets a method take any predictor.
+    As the type of a setting in a ``Config``, it lets a method take any predictor.
+
+    Args:
+        optimizer: The predictor. It is a registered name, perhaps with settings, a subclass of
+            ``Predictor``, or a zero-cost score, which is a function of ``(network, batch)``.
+        label: Its name in results. The default is made from its name and settings.
+        **settings: Values for the predictor's ``Config``.
+
+    Examples:
+        >>> nas.PredictorSpec("graf", trees=50).label
+        'graf:trees=50'
     """
 
     kind = "predictor"

@@ -108,7 +108,7 @@ def search(
     Raises:
         InputError: For a wrong call, before anything is trained.
 
-    Example:
+    Examples:
         >>> search = nas.search(
         ...     lambda trial: (trial.config["x"] - 0.3) ** 2, {"x": nas.Float(0, 1)},
         ...     maximize=False, budget=nas.Budget(evaluations=20), out="runs/mine", progress=False,

@@ -32,13 +32,30 @@ class Search:
     """A search whose trainings you run yourself: ``ask`` for a trial, and ``tell`` its result.
 
     The call makes the search in ``out``, or opens it again. Every change is on the disk when its
-    call returns, and several processes may ask and tell at once. The arguments are those of
-    ``search``. With the folder alone, or the folder and a new budget, it opens the search as it is
-    stored; ``ask`` then works unless the space, the method or a measure is your own code.
+    call returns, and several processes may ask and tell at once. With the folder alone, or the
+    folder and a new budget, it opens the search as it is stored; ``ask`` then works unless the
+    space, the method or a measure is your own code.
 
-    ``workers`` only tells the method how many trials you mean to have pending at once.
+    Args:
+        out: The search's folder.
+        space: A space, or a dict of settings.
+        maximize: Whether higher results are better. It must be given with a space.
+        budget: What the search may spend. A higher one extends a stored search.
+        method: A registered name with settings, an ``Optimizer`` class, a function of
+            ``(problem, evaluate)``, or a ``Method``.
+        epochs: The length of a full training, by default 1. Above 1, methods may train in stages,
+            and stop poor trainings early.
+        seed: Seeds the method and, through ``trial.seed``, the trainings.
+        workers: How many trials you mean to have pending at once. It only informs the method.
+        measures: Functions by name that get a configuration and return a cost, before it is trained
+            and only once. ``None`` marks a measure that you give to ``tell``.
+        limits: The highest value allowed of each measure.
+        objectives: Measures to minimise beside the value. See ``front``.
+        start_from: Configurations to train in full before any other.
+        keep: ``"best"`` deletes each trial's folder once it can neither be the best, nor be on the
+            front, nor be continued.
 
-    Example:
+    Examples:
         >>> search = nas.Search(
         ...     "runs/mine", {"x": nas.Float(0, 1)}, maximize=True, budget=nas.Budget(evaluations=5)
         ... )

@@ -138,7 +138,7 @@ def from_training(
         version: Change it whenever ``train`` or its data change.
         metric: What the result is called in reports.
 
-    Example:
+    Examples:
         >>> mine = nas.from_training(lambda t: t.config["x"], {"x": [1, 2, 3]}, maximize=True)
         >>> study = nas.compare([], mine, seeds=2, budget=nas.Budget(evaluations=3), progress=False)
     """

@@ -20,19 +20,25 @@ from naslib_core.store.search_log import COLUMNS
 class SearchTrial:
     """One training to do: ``config``, from epoch ``start`` up to epoch ``stop``.
 
-    Attributes:
-        id: The trial's number in its search, from 1.
+    A search hands these to your training function. Make one yourself to try that function alone.
+    Each argument is also an attribute.
+
+    Args:
         config: The settings, as ``space.values`` gives them. For a space without choices it is
             ``{"architecture": text}``.
         folder: A new, empty folder for the model and anything else.
+        id: The trial's number in its search, from 1.
         seed: For the training's random numbers, below 2**31. A continued training keeps its seed.
         start: How many epochs the model in ``previous`` has behind it, or 0.
         stop: How many epochs it is to have behind it at the end.
         epochs: The length of a full training, for a schedule of learning rates.
+        previous: The folder of the trial that this one continues, or ``None``.
 
-    Example:
-        To try a training function by itself, make a trial for it:
-        ``train(nas.SearchTrial(config={"lr": 0.01}, folder="."))``
+    Examples:
+        >>> def train(trial):
+        ...     return trial.config["width"] / 100
+        >>> train(nas.SearchTrial(config={"width": 64}, folder="."))
+        0.64
     """
 
     def __init__(
@@ -78,9 +84,17 @@ class SearchTrial:
 
 @dataclass(frozen=True, kw_only=True)
 class FinishedTrial:
-    """A training that has ended: its ``value`` after ``epochs``, and its ``folder``.
+    """A training that has ended, such as a search's ``best``.
 
-    ``architecture`` is ``config`` in the space's own notation.
+    Attributes:
+        id: The trial's number in its search, from 1.
+        value: Its validation result.
+        config: Its settings.
+        measures: Its further measures by name.
+        epochs: How many epochs the model has been trained in all.
+        seed: The seed of its training.
+        architecture: ``config`` in the space's own notation.
+        folder: Where the training saved its files.
     """
 
     id: int

@@ -89,11 +89,12 @@ def compare_predictors(
     Raises:
         InputError: Before any run starts and before anything on disk changes.
 
-    Example:
+    Examples:
         >>> found = nas.compare_predictors(
-        ...     ["graf", "forest"], "nasbench-graph/cora", sizes=[32, 128], seeds=5
+        ...     "forest", "minibench/mnist1d", sizes=[16, 64], seeds=2, progress=False
         ... )
-        >>> found.scores().groupby(["predictor", "size"]).kendall.mean()
+        >>> found.summary().query("predictor == 'forest'")["size"].tolist()
+        [16, 64]
     """
     choose("sampling", sampling, ("uniform", "mutation"))
     choose("noise", noise, ("run", "mean"))

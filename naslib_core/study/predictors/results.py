@@ -74,6 +74,9 @@ class PredictorResults:
     def summary(self, score: Score = "kendall") -> pd.DataFrame:
         """Return a row for each predictor on each benchmark at each size.
 
+        Args:
+            score: The correlation to summarise.
+
         Returns:
             ``benchmark``, ``predictor``, ``size``, ``runs``, ``failed``, ``rank``, ``mean``,
             ``std``, the 95% interval ``low`` to ``high``, and the means of the costs in
@@ -105,6 +108,9 @@ class PredictorResults:
 
     def ranks(self, score: Score = "kendall") -> pd.DataFrame:
         """Return the average ranks over benchmarks at each size, best first.
+
+        Args:
+            score: The correlation to rank by.
 
         Returns:
             ``size``, ``predictor``, ``rank``, ``benchmarks``, ``critical_difference`` and
@@ -154,10 +160,17 @@ class PredictorResults:
         margin: Margin = None,
         test: Test = "sign-flip",
     ) -> Path:
-        """Write ``report.html`` and ``paper/`` into a folder, and return the former's path.
+        """Write ``report.html`` into a folder, and figures and tables for a paper into ``paper/``.
 
-        ``out`` is by default ``path``, or a new temporary folder if that is ``None``. The other
-        arguments are those of ``comparisons``.
+        Args:
+            score: The correlation to report.
+            out: The folder. The default is ``path``, or a new temporary one if that is ``None``.
+            focus: Compare this predictor with each rival. The default is every pair.
+            margin: The difference below which two predictors are equivalent.
+            test: ``"sign-flip"`` or ``"sign"``.
+
+        Returns:
+            The path of the HTML file.
         """
         from naslib_core.report.predictor_report import write_report
 
@@ -177,10 +190,13 @@ class PredictorResults:
 
 
 def load_predictors(path: str | os.PathLike[str]) -> PredictorResults:
-    """Open the folder of a study of predictors. An unfinished one gives its runs, with a warning.
+    """Open a study of predictors. An unfinished one gives the runs that it has, with a warning.
 
-    Example:
-        ``nas.load_predictors("runs/predictors").report(focus="graf")``
+    Args:
+        path: The folder that ``compare_predictors`` wrote.
+
+    Returns:
+        The results of all the runs that are stored.
     """
     results = PredictorResults(PredictorStore(path))
     if missing := results._asking().missing:
