@@ -129,7 +129,9 @@ Scheduler = Annotated[
 ]
 Rerun = Annotated[
     list[str] | None,
-    typer.Option("--rerun", metavar="LABEL", help="Run this method afresh. Repeatable."),
+    typer.Option(
+        "--rerun", metavar="LABEL", help="Make the runs with this label afresh. Repeatable."
+    ),
 ]
 Report = Annotated[bool, typer.Option("--report/--no-report", help="Write DIR/report.html.")]
 Progress = Annotated[bool, typer.Option("--progress/--no-progress", help="Show a progress bar.")]

@@ -13,24 +13,47 @@ def compare_predictors(
     predictors: Annotated[
         list[str],
         typer.Option(
-            "--predictor", "-p", metavar="NAME", help="name or name:key=value,... Repeatable."
+            "--predictor",
+            "-p",
+            metavar="NAME",
+            help="A name from 'naslib list predictors', with any settings, as in graf:trees=50. "
+            "Repeatable.",
         ),
     ],
     benchmarks: options.Benchmarks,
     sizes: Annotated[
-        list[int], typer.Option("--size", metavar="N", help="A number of labels. Repeatable.")
+        list[int],
+        typer.Option(
+            "--size",
+            metavar="N",
+            help="How many trained architectures a predictor learns from. Repeatable.",
+        ),
     ],
     seeds: options.Seeds,
     out: options.Out,
     sampling: Annotated[
-        str, typer.Option(metavar="uniform|mutation", help="How labels and tests are drawn.")
+        str,
+        typer.Option(
+            metavar="uniform|mutation",
+            help="Draw architectures at random (uniform), or as the near relatives that a search"
+            " must rank (mutation).",
+        ),
     ] = "uniform",
     test_size: Annotated[
-        int | None, typer.Option(metavar="N", help="Architectures to rank. Default: up to 1,000.")
+        int | None,
+        typer.Option(
+            metavar="N",
+            help="How many architectures each predictor ranks. The default is up to 1,000.",
+        ),
     ] = None,
     noise: options.Noise = "run",
     skip_unmet: Annotated[
-        bool, typer.Option("--skip-unmet", help="Leave out needs and sizes that cannot be met.")
+        bool,
+        typer.Option(
+            "--skip-unmet",
+            help="Leave out the runs whose needs or size a benchmark cannot meet, and do not "
+            "refuse.",
+        ),
     ] = False,
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
@@ -41,7 +64,10 @@ def compare_predictors(
     report: options.Report = True,
     progress: options.Progress = True,
 ) -> None:
-    """Compare predictors on benchmarks. Repeat the command to finish or extend the study."""
+    """Compare performance predictors on benchmarks.
+
+    Repeat the command to finish or extend the study.
+    """
     from naslib_core.study.predictors.compare import compare_predictors as run_study
 
     typed: Any = {"sampling": sampling, "noise": noise}

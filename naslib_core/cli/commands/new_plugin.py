@@ -30,13 +30,19 @@ _BUDGET = "--seeds 20 --evaluations 50 --out runs/first"
 def new_plugin(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
     kind: Annotated[
-        str, typer.Option(metavar="|".join(PARTS), help="What it holds. A benchmark has a space.")
+        str,
+        typer.Option(
+            metavar="|".join(PARTS), help="What it holds. A benchmark comes with a space."
+        ),
     ] = "method",
     name: Annotated[
         str | None, typer.Option(help="The name to register. The default is the folder's.")
     ] = None,
 ) -> None:
-    """Write a package with a working method, predictor, space or benchmark, and its tests."""
+    """Write a working plugin to start from.
+
+    It is a package with a method, a predictor, a space or a benchmark, and its tests.
+    """
     if kind not in PARTS:
         raise InputError(
             f"unknown kind {quoted(kind)}{did_you_mean(kind, PARTS)} Choose from {', '.join(PARTS)}"
