@@ -61,12 +61,12 @@ def computing(trial):
 
 def throughput(folder):
     search(instant, folder / "imports", 8, method="graph-bo")
-    for train in (sleeping, computing):
+    for train in (computing, sleeping):
         one, two = (
-            search(train, folder / f"{train.__name__}{n}", 30, workers=n, method="graph-bo")
+            search(train, folder / f"{train.__name__}{n}", 40, workers=n, method="graph-bo")
             for n in (1, 2)
         )
-        print(f"30 trainings of a second, {train.__name__}: {one:.1f} s with one worker, ", end="")
+        print(f"40 trainings of a second, {train.__name__}: {one:.1f} s with one worker, ", end="")
         print(f"{two:.1f} s with two, {one / two:.2f} times the throughput")
 
 
@@ -76,8 +76,10 @@ def cost(folder):
 
     search(instant, folder / "imports", 1)
     for options in ({}, {"keep": "best"}, {"workers": 2}):
+        cpu = sum(os.times()[:4])
         seconds = search(instant, folder / str(len(list(folder.iterdir()))), 1000, **options)
-        print(f"1,000 empty trainings by random search, {options}: {seconds:.2f} ms a trial")
+        cpu = sum(os.times()[:4]) - cpu
+        print(f"1,000 empty trainings, {options}: {seconds:.1f} ms a trial, {cpu:.1f} of them CPU")
 
     def objective(trial):
         trial.suggest_int("width", 16, 256, step=16)
@@ -86,10 +88,11 @@ def cost(folder):
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     storage = JournalStorage(JournalFileBackend(str(folder / "optuna.log")))
-    began = time.perf_counter()
+    began, cpu = time.perf_counter(), time.process_time()
     study = optuna.create_study(storage=storage, sampler=optuna.samplers.RandomSampler(1))
     study.optimize(objective, n_trials=1000)
-    print(f"Optuna's journal file, three settings: {time.perf_counter() - began:.2f} ms a trial")
+    seconds, cpu = time.perf_counter() - began, time.process_time() - cpu
+    print(f"Optuna with a journal file: {seconds:.1f} ms a trial, {cpu:.1f} of them CPU")
 
 
 def checkpointing(trial):

@@ -130,8 +130,9 @@ class TrialWork:
                 f"trial {trial.id} continues the training in {trial._previous}, which has been "
                 f"emptied; restore it, or give the trial up with search.tell({trial.id}, None)"
             )
-        shutil.rmtree(trial.folder, ignore_errors=True)
-        trial.folder.mkdir(parents=True)
+        if any(trial.folder.glob("*")):
+            shutil.rmtree(trial.folder)
+        trial.folder.mkdir(parents=True, exist_ok=True)
         trial._unread = trial.start > 0
         with unwatched():
             if isinstance(trainer, Training):
