@@ -25,6 +25,7 @@ LIBRARIES = (
     "torch",
     "lightgbm",
     "optuna",
+    "smac",
     "syne-tune",
 )
 

@@ -18,3 +18,9 @@ def naslib_register(registry: Registry) -> None:
         summary="Syne Tune itself: searcher=kde, bore, cqr, regularized_evolution or random_search",
         extra="bridges",
     )
+    registry.method(
+        "smac",
+        "naslib_bridges.smac_facade:SmacFacade",
+        summary="SMAC itself: facade=hpo or black-box",
+        extra="bridges",
+    )
