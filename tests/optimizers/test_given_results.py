@@ -15,7 +15,7 @@ LADDER = (1, 3, 9, 27)
 
 LEARNERS = [
     *("regularized-evolution", "local-search", "tpe", "reinforce:learning_rate=0.1", "nsga2"),
-    *("graph-bo", "forest-bo", "bananas", "nasbowl", "weaknas:pool=500"),
+    *("graph-bo:objectives=false", "forest-bo", "bananas", "nasbowl", "weaknas:pool=500"),
 ]
 SCHEDULERS = ["successive-halving", "hyperband", "asha:eta=3", "bohb", "dehb"]
 
@@ -148,7 +148,7 @@ def test_a_full_result_takes_no_survivors_place():
 
 def test_graph_bo_takes_cheap_results_as_its_scouting():
     given = [(a, result(a, 1)) for a, _ in go_on(start("random-search", seed=7), 100)]
-    trial = start("graph-bo", given).ask()
+    trial = start("graph-bo:stopping=false", given).ask()
     assert trial.fidelity is None
     assert distance(trial.architecture) <= min(map(distance, dict(given))) + 1
 

@@ -49,8 +49,9 @@ def bowl(*, noise=0.0, ladder=(1,), change=lambda values: values, parameters=Non
     values = -((rows - 2) ** 2 @ [1.0, 1.1, 1.2, 1.3])[:, None, None] * np.ones((4, len(ladder)))
     values += noise * np.random.default_rng(1).normal(size=values.shape)
     measures = None if parameters is None else {"parameters": parameters(rows)}
-    recording = nas.Recording(ladder, change(values))
-    return nas.Table("bowl", space, rows, [recording], metric=nas.Metric("x"), measures=measures)
+    values = change(values)
+    recordings = [nas.Recording([n], values[:, :, i, None]) for i, n in enumerate(ladder)]
+    return nas.Table("bowl", space, rows, recordings, metric=nas.Metric("x"), measures=measures)
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -156,13 +156,12 @@ def test_the_last_untried_architecture_is_found_however_rarely_it_is_drawn(rng):
     assert history.fresh(3) == []
 
 
-def test_a_steady_result_beats_a_lucky_one_once_noise_is_seen(rng):
-    history = History(nas.get_space("nasbench201"), rng)
-    repeats = Repeats(history)
+def test_a_steady_result_beats_a_lucky_one_once_noise_is_seen():
+    repeats = Repeats()
     for architecture, loss in (("lucky", 0.9), ("steady", 1.0), ("broken", np.inf)):
         repeats.record(architecture, loss)
     assert repeats.incumbent() == "lucky"
     for loss in (0.6, 1.4, np.inf, 1.0):
         repeats.record("steady", loss)
-    assert history.losses["steady"] == pytest.approx(1.0)
+    assert repeats.means["steady"] == pytest.approx(1.0)
     assert (repeats.incumbent(), repeats.propose()) == ("steady", "lucky")

@@ -36,7 +36,11 @@ SETTINGS = {
     "asha": ["eta=2", "sampler=kde"],
     "bohb": ["candidates=4,random_fraction=0,least_bandwidth=0.3"],
     "dehb": ["parent_pool=false", "early_stopping=false"],
-    "graph-bo": ["scouting=0,repeat_after=6", "graph=false,targets=raw,acquisition=thompson"],
+    "graph-bo": [
+        "stopping=false",
+        "stopping=false,scouting=0,repeat_after=6",
+        "graph=false,targets=raw,acquisition=thompson",
+    ],
     "forest-bo": ["batch=4,candidates=random,targets=rank"],
     "bananas": ["encoding=statistics,predictor=forest,batch=4"],
     "nasbowl": ["encoding=weisfeiler-lehman,candidates=mutation"],

@@ -6,14 +6,14 @@ import numpy as np
 
 from naslib_core import Architecture
 from naslib_core.typing import Floats
-from naslib_optimizers.model_based.acquisitions import Acquisition
-from naslib_optimizers.model_based.graph_features import GraphFeatures
+from naslib_optimizers.model_based.goal import Goal
+from naslib_optimizers.model_based.hints import Hints
 from naslib_optimizers.model_based.history import History
-from naslib_optimizers.model_based.targets import TARGETS, TargetName
-from naslib_optimizers.predictors.gaussian_process import KernelLearner, Posterior
+from naslib_optimizers.model_based.model import Encoder, Model, Trend
+from naslib_optimizers.model_based.targets import TARGETS, TargetName, magnitude
+from naslib_optimizers.predictors.gaussian_process import KernelLearner
 
 _GROWTH = 0.2
-_MOST_PENDING = 100
 
 
 class BayesianSearch:
@@ -22,48 +22,58 @@ class BayesianSearch:
     Each proposal first adds to the pool the neighbours of one of the best results and of one of
     the most promising candidates, so that a local search on the acquisition function is spread
     over the run. Whenever the results have grown by a fifth, the kernel learns ``steps`` steps,
-    and the pool is cut to its better half and filled up with random architectures. A pending
-    trial counts as having scored what was predicted for it.
+    and the pool is cut to its better half and filled up with random architectures.
     """
 
     def __init__(
         self,
         history: History,
-        encoder: GraphFeatures,
+        encoder: Encoder,
+        hints: Hints,
+        goal: Goal,
         *,
-        acquisition: Acquisition,
         targets: TargetName,
         pool: int,
         memory: int,
         steps: int,
         neighbors: bool,
     ) -> None:
-        self.history = history
-        self._encode = encoder
-        self._acquire, self._scale = acquisition, TARGETS[targets]
+        self.history, self._encoder, self._hints, self._goal = history, encoder, hints, goal
         self._size, self._memory, self._steps, self._climbs = pool, memory, steps, neighbors
-        self._learner = KernelLearner(encoder.weights, encoder.ties)
+        prior = encoder.weights, encoder.ties, encoder.prior
+        self.loss = Model(history.losses, TARGETS[targets], KernelLearner(*prior), hints.trend)
+        flat = Trend(0 * hints.trend.means, hints.trend.variances)
+        self._measures = {
+            name: Model(history.measures[name], magnitude, KernelLearner(*prior), flat)
+            for name in goal.modelled
+        }
         self._until_refit = 0
         self._pool: list[Architecture] = []
         self._features: list[Floats] = []
         self._scores: Floats = np.zeros(0)
 
+    def opening(self) -> Architecture | None:
+        """Return an architecture to try before there is a model."""
+        return next(iter(self.history.fresh(1)), None)
+
     def propose(self) -> Architecture | None:
         """Return the next architecture, or ``None`` if none is left. Needs one result."""
-        if not self._until_refit:
-            self._refit()
-        targets = self._targets()
+        if self._until_refit:
+            for model in self._models:
+                model.update()
+        else:
+            self._renew()
         if self._climbs:
-            self._climb(targets)
+            self._climb()
         if len(self._taken) == len(self._pool):
             self._offer(self.history.fresh(self._size))
             if len(self._taken) == len(self._pool):
                 return None
-        means, spreads = self._posterior.beliefs(targets)
-        self._scores = self._acquire(means, spreads, targets.min(), self.history.rng)
-        self._scores[self._taken] = -np.inf
+        self._score()
         chosen = int(self._scores.argmax())
-        self._take(chosen, means[chosen])
+        for model in self._models:
+            model.take(chosen, self._pool[chosen])
+        self._taken.append(chosen)
         self._until_refit -= 1
         return self._pool[chosen]
 
@@ -72,84 +82,80 @@ class BayesianSearch:
         self._until_refit = 0
 
     def best_predicted(self, count: int) -> list[Architecture]:
-        """Return the finished architectures with the best posterior means."""
-        self._refit()
-        means = self._posterior.means(self._encode(self._observed), self._targets())
-        ranked = (self._observed[i] for i in np.argsort(means, kind="stable").tolist())
-        return [a for a in ranked if self.history.losses.get(a, np.inf) < np.inf][:count]
+        """Return the finished architectures with the best posterior means, the front first."""
+        self._refit(self._steps, 0)
+        history, order = self.history, np.argsort(self.loss.smoothed(), kind="stable")
+        ranked = dict.fromkeys(
+            [*self._goal.front, *(self.loss.observed[i] for i in order.tolist())]
+        )
+        usable = (a for a in ranked if a not in history.barred)
+        return [a for a in usable if history.losses.get(a, np.inf) < np.inf][:count]
 
-    def _targets(self) -> Floats:
-        losses = np.array([self.history.losses.get(a, np.nan) for a in self._observed])
-        targets, finished = np.array(self._fantasies), ~np.isnan(losses)
-        targets[finished] = self._scale(losses[finished])
-        return targets
+    def _refit(self, steps: int, room: int) -> None:
+        """Rebuild the models, with an empty pool."""
+        history = self.history
+        tried = [*history.remembered(self._memory), *self._goal.front, *history.pending()]
+        tried = list(dict.fromkeys(tried))
+        self._measured = {
+            name: model
+            for name, model in self._measures.items()
+            if any(a in history.measures[name] for a in tried)
+        }
+        self._models, rows = [self.loss, *self._measured.values()], self._hints.rows(tried)
+        for model in self._models:
+            model.refit(tried, rows, steps, room)
+        self._until_refit = room
+        self._pool, self._features, self._scores = [], [], np.zeros(0)
+        self._offered: set[Architecture] = set()
+        self._expanded: set[Architecture] = set()
+        self._taken: list[int] = []
 
-    def _take(self, candidate: int, fantasy: float) -> None:
-        self._posterior.observe(candidate)
-        self._observed.append(self._pool[candidate])
-        self._fantasies.append(fantasy)
-        self._taken.append(candidate)
+    def _renew(self) -> None:
+        history = self.history
+        promising = self._most_promising(self._size // 2)
+        kept = [i for i in promising if self._pool[i] not in history.tried]
+        survivors = [self._pool[i] for i in kept]
+        their_features = np.vstack(self._features)[kept] if kept else None
+        known = min(len(history.losses), self._memory)
+        self._refit(self._steps, max(3, int(_GROWTH * known)))
+        self._offer(survivors, their_features)
+        self._offer(history.fresh(self._size - len(survivors)) + self._hints.favourites)
 
     def _offer(self, architectures: list[Architecture], features: Floats | None = None) -> None:
         if features is None:
-            architectures = [a for a in dict.fromkeys(architectures) if a not in self._offered]
-            features = self._encode(architectures)
+            architectures = [
+                a for a in self.history.untried(architectures) if a not in self._offered
+            ]
         if architectures:
-            self._posterior.offer(features)
+            features = self._hints.rows(architectures) if features is None else features
+            for model in self._models:
+                model.offer(features)
             self._pool += architectures
             self._features.append(features)
             self._offered.update(architectures)
 
-    def _climb(self, targets: Floats) -> None:
-        best = [self._observed[i] for i in np.argsort(targets, kind="stable")[:3].tolist()]
-        centres = [a for a in best if a not in self._expanded][:1]
-        centres += [
-            a for i in self._most_promising(4) if (a := self._pool[i]) not in self._expanded
-        ][:1]
+    def _score(self) -> None:
+        self._scores = self._goal.scores(self._pool, self.loss, self._measured)
+        self._scores[self._taken] = -np.inf
+
+    def _leaders(self, count: int) -> list[Architecture]:
+        """Return the best results or, with several objectives, a sample of the front."""
+        if front := self._goal.front:
+            return [front[i] for i in self.history.rng.permutation(len(front))[:count].tolist()]
+        return self.history.best(count) or list(self.history.losses)[-count:]
+
+    def _climb(self) -> None:
+        promising = [self._pool[i] for i in self._most_promising(4)]
+        centres = [a for a in self._leaders(3) if a not in self._expanded][:1]
+        centres += [a for a in promising if a not in self._expanded][:1]
         self._expanded.update(centres)
-        self._offer([a for centre in centres for a in self.history.neighbors(centre)])
+        self._offer([a for centre in centres for a in self.history.near(centre)])
 
     def _most_promising(self, count: int) -> list[int]:
-        """Return the places in the pool that were most promising at the last proposal."""
+        """Return the places in the pool that were most promising when it was last scored."""
         scores = self._scores
         if len(scores) > count:
             places = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
         else:
             places = np.arange(len(scores))
         return list(places[np.argsort(-scores[places], kind="stable")[:count]].tolist())
-
-    def _remembered(self) -> list[Architecture]:
-        """Return all finished architectures or, of too many, the best and a sample of the rest."""
-        history, half = self.history, self._memory // 2
-        if len(history.losses) <= self._memory:
-            return list(history.losses)
-        ranked = history.best(len(history.losses))
-        others = half + history.rng.permutation(len(ranked) - half)[: self._memory - half]
-        return ranked[:half] + [ranked[i] for i in others.tolist()]
-
-    def _refit(self) -> None:
-        history = self.history
-        self._observed = self._remembered()
-        self._fantasies = [0.0] * len(self._observed)
-        features, targets = self._encode(self._observed), self._targets()
-        self._learner.learn(features, targets, self._steps)
-        pending = [a for a in history.tried if a not in history.losses][-_MOST_PENDING:]
-        self._until_refit = max(3, int(_GROWTH * len(features)))
-        self._posterior = Posterior(
-            self._learner.kernel(), features, len(pending) + self._until_refit
-        )
-
-        kept = [
-            i for i in self._most_promising(self._size // 2) if self._pool[i] not in history.tried
-        ]
-        survivors = [self._pool[i] for i in kept]
-        their_features = np.vstack(self._features)[kept] if kept else None
-        self._pool, self._features, self._scores = [], [], np.zeros(0)
-        self._offered: set[Architecture] = set()
-        self._expanded: set[Architecture] = set()
-        self._taken: list[int] = []
-        self._offer(pending)
-        for candidate, fantasy in enumerate(self._posterior.beliefs(targets)[0].tolist()):
-            self._take(candidate, fantasy)
-        self._offer(survivors, their_features)
-        self._offer(history.fresh(self._size - len(survivors)))

@@ -12,6 +12,7 @@ from naslib_core import Architecture, Problem
 from naslib_core.space import encodings
 from naslib_core.space.encodings import scalar_positions
 from naslib_core.typing import Floats
+from naslib_optimizers.predictors.gaussian_process import Prior
 
 # Each block's share of the prior variance. docs/graph-bo.md says how these were found.
 _GRAPH = {
@@ -48,13 +49,22 @@ class GraphFeatures:
     """Turns architectures into features, scaled by a sample of the space.
 
     Columns that are constant in the sample, or repeat an earlier one, are dropped. ``weights``
-    and ``ties`` are the prior for a ``KernelLearner``.
+    and ``ties`` are the prior for a ``KernelLearner``. Without ``choices`` there are only the
+    counts from the graph and the measures.
     """
 
+    prior = Prior()
+
     def __init__(
-        self, problem: Problem, sample: Sequence[Architecture], *, graph: bool, measures: bool
+        self,
+        problem: Problem,
+        sample: Sequence[Architecture],
+        *,
+        graph: bool,
+        measures: bool,
+        choices: bool = True,
     ) -> None:
-        space = problem.space
+        space, self._choices = problem.space, choices
         self._measure = problem.measures
         self._measures = list(problem.measures(sample[0])) if measures else []
         self._one_hot, self._ordinal = encodings.OneHot(space), encodings.Ordinal(space)
@@ -78,12 +88,12 @@ class GraphFeatures:
         self._calibrate(self._blocks(sample))
 
     def _blocks(self, architectures: Sequence[Architecture]) -> list[_Block]:
-        hot, positions = self._one_hot(architectures), self._one_hot.positions
-        blocks = []
-        if len(self._ordered):
+        blocks = [_Block(np.zeros((len(architectures), 0)), 0.0)]
+        if self._choices:
+            hot, positions = self._one_hot(architectures), self._one_hot.positions
             scales = self._ordinal(architectures)[:, self._ordered]
-            blocks.append(_Block(scales, self._scale_weight, self._ordered.tolist()))
-        blocks += [_Block(hot[:, c], w, positions[c].tolist(), True) for c, w in self._hot if w]
+            blocks = [_Block(scales, self._scale_weight, self._ordered.tolist())]
+            blocks += [_Block(hot[:, c], w, positions[c].tolist(), True) for c, w in self._hot if w]
         if self._statistics is not None and self._structural:
             kinds = [*self._statistics.ops, "parametric", "any"]
             for name, values in self._statistics.parts(architectures).items():
@@ -118,7 +128,7 @@ class GraphFeatures:
 
         numbers: dict[object, int] = {None: 0}
         named = [g for b, w in zip(blocks, widths, strict=True) for g in b.groups or [None] * w]
-        groups = np.array([numbers.setdefault(group, len(numbers)) for group in named])[kept]
+        groups = np.array([numbers.setdefault(group, len(numbers)) for group in named], int)[kept]
         self.ties: Floats = np.hstack(
             [
                 np.full((len(kept), 1), _OVERALL_SPREAD),

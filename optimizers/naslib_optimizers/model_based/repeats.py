@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import heapq
 import math
 from collections import Counter
 
 from naslib_core import Architecture
-from naslib_optimizers.model_based.history import History
 
 _FINALISTS = 5
 _MOST_TRAININGS = 4
@@ -14,14 +14,14 @@ _EQUAL_REPEATS = 3
 
 
 class Repeats:
-    """Keeps each architecture's mean loss in the history, and measures the noise on the way.
+    """Keeps each architecture's mean loss, and measures the noise on the way.
 
     A problem does not say whether it is noisy. Until a repeat has differed, the noise is taken to
     be 0, so the incumbent is the best result. Three equal repeats end all repeating.
     """
 
-    def __init__(self, history: History) -> None:
-        self._history = history
+    def __init__(self) -> None:
+        self.means: dict[Architecture, float] = {}
         self._successes: Counter[Architecture] = Counter()
         self._again: Counter[Architecture] = Counter()
         self._deviations = 0.0
@@ -35,7 +35,7 @@ class Repeats:
 
     def record(self, architecture: Architecture, loss: float) -> None:
         """Take in a result. A failure counts only while the architecture has no other result."""
-        losses, count = self._history.losses, self._successes[architecture]
+        losses, count = self.means, self._successes[architecture]
         if not count:
             losses[architecture] = loss
         elif loss < math.inf:
@@ -45,6 +45,11 @@ class Repeats:
             self._compared += 1
         self._successes[architecture] += loss < math.inf
 
+    def drop(self, architecture: Architecture) -> None:
+        """Forget an architecture that cannot be the answer."""
+        self.means.pop(architecture, None)
+        self._successes.pop(architecture, None)
+
     def count(self, architecture: Architecture) -> None:
         """Note that an architecture is trained again."""
         self._again[architecture] += 1
@@ -52,8 +57,9 @@ class Repeats:
 
     def _bounds(self, side: int) -> dict[Architecture, float]:
         """Return the best means, each moved by its standard error."""
-        losses, margin = self._history.losses, side * self.noise
-        best = [a for a in self._history.best(_FINALISTS) if self._successes[a]]
+        losses, margin = self.means, side * self.noise
+        finalists = heapq.nsmallest(_FINALISTS, losses, key=losses.__getitem__)
+        best = [a for a in finalists if losses[a] < math.inf]
         return {a: losses[a] + margin / math.sqrt(self._successes[a]) for a in best}
 
     def propose(self) -> Architecture | None:

@@ -30,6 +30,11 @@ def log(losses: Floats) -> Floats:
     return raw(np.log(gaps + (np.percentile(gaps, 5) or gaps[gaps > 0].min(initial=1.0))))
 
 
+def magnitude(values: Floats) -> Floats:
+    """Standardise costs such as times, by their logarithms if all are positive."""
+    return raw(np.log(values) if values.min() > 0 else values)
+
+
 def quantiles(losses: Floats) -> Floats:
     """Return each loss's rank as a share between 0 and 1. Ties get their middle rank."""
     ordered = np.sort(losses)

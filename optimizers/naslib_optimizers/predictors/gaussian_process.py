@@ -9,14 +9,23 @@ import numpy as np
 
 from naslib_core.typing import Floats
 
-# The centres of the priors, for targets of variance 1 and weighted features of total variance 1.
 _CURVATURE = 1.0
-_LINEAR = 0.3
-_NOISE = 0.1
-_LEAST_NOISE = 1e-3
-
-_AMPLITUDE_SPREAD, _NOISE_SPREAD = 0.7, 0.6
+_AMPLITUDE_SPREAD = 0.7
 _RATE = 0.25
+
+
+class Prior(NamedTuple):
+    """What is believed beforehand of a kernel for targets of variance 1.
+
+    The defaults are for weighted features of total variance 1. ``noise_spread`` is the standard
+    deviation of the logarithm of the noise.
+    """
+
+    linear: float = 0.3
+    noise: float = 0.1
+    least_noise: float = 1e-3
+    noise_spread: float = 0.6
+    constant: float = 1.0
 
 
 class Kernel(NamedTuple):
@@ -26,6 +35,7 @@ class Kernel(NamedTuple):
     amplitude: float
     linear: float
     noise: float
+    constant: float = 1.0
 
     def between(self, first: Floats, second: Floats) -> Floats:
         """Return the covariances of two sets of scaled rows."""
@@ -35,7 +45,7 @@ class Kernel(NamedTuple):
 
     def of(self, products: Floats, matern: Floats) -> Floats:
         """Put the parts together."""
-        return self.amplitude * matern + self.linear * products + 1.0
+        return self.amplitude * matern + self.linear * products + self.constant
 
 
 def _squares(rows: Floats) -> Floats:
@@ -66,20 +76,21 @@ class KernelLearner:
     lets a few dozen results say something about a hundred features.
     """
 
-    def __init__(self, weights: Floats, ties: Floats) -> None:
-        self._weights, self._ties = weights, ties
+    def __init__(self, weights: Floats, ties: Floats, prior: Prior | None = None) -> None:
+        self._weights, self._ties, self._prior = weights, ties, prior or Prior()
         self.theta: Floats = np.zeros(3 + ties.shape[1])
         self._square = np.zeros_like(self.theta)
         self._steps = 0
 
     def kernel(self) -> Kernel:
         """Return the kernel as learned so far."""
-        theta = self.theta
+        theta, prior = self.theta, self._prior
         return Kernel(
             np.sqrt(self._weights * np.exp(self._ties @ theta[3:])),
             float(np.exp(_AMPLITUDE_SPREAD * theta[0])),
-            _LINEAR * float(np.exp(theta[1])),
-            _NOISE * float(np.exp(_NOISE_SPREAD * theta[2])) + _LEAST_NOISE,
+            prior.linear * float(np.exp(theta[1])),
+            prior.noise * float(np.exp(prior.noise_spread * theta[2])) + prior.least_noise,
+            prior.constant,
         )
 
     def gradient(self, features: Floats, targets: Floats) -> Floats:
@@ -98,7 +109,7 @@ class KernelLearner:
         by_own = [
             _AMPLITUDE_SPREAD * kernel.amplitude * np.vdot(slope, matern),
             kernel.linear * np.vdot(slope, products),
-            _NOISE_SPREAD * (kernel.noise - _LEAST_NOISE) * slope.trace(),
+            self._prior.noise_spread * (kernel.noise - self._prior.least_noise) * slope.trace(),
         ]
         by_ties = (by_products @ rows * rows).sum(axis=0) @ self._ties
         return np.asarray(np.concatenate([by_own, by_ties]) / 2 - self.theta)
@@ -161,7 +172,7 @@ class Posterior:
     def beliefs(self, targets: Floats) -> tuple[Floats, Floats]:
         """Return the mean and the standard deviation of each candidate's result, noise included."""
         count, size = self._count, self._size
-        means = self._cross[:size, :count] @ (self._whitener[:count, :count] @ targets)
+        means = self._cross[:size, :count] @ self.whitened(targets)
         return means, np.sqrt(np.maximum(self._variances[:size], 0.0) + self.kernel.noise)
 
     def at(self, features: Floats, targets: Floats) -> tuple[Floats, Floats]:
@@ -171,11 +182,24 @@ class Posterior:
         variances = self.kernel.of(_squares(rows), np.ones(1)) - _squares(cross)
         return cross @ (whitener @ targets), np.sqrt(np.maximum(variances, 0.0))
 
+    def clear(self) -> None:
+        """Empty the pool."""
+        self._size = 0
+
+    def whitened(self, targets: Floats) -> Floats:
+        """Return the targets made independent, with a variance of 1 if the kernel is right."""
+        return self._whitener[: self._count, : self._count] @ targets
+
+    def errors(self, targets: Floats) -> Floats:
+        """Return the expected noise in each observed row's target."""
+        whitener = self._whitener[: self._count, : self._count]
+        return self.kernel.noise * (whitener @ targets @ whitener)
+
     def means(self, features: Floats, targets: Floats) -> Floats:
         """Return the means of rows that need not be in the pool."""
         whitener = self._whitener[: self._count, : self._count]
         covariances = self.kernel.between(features * self.kernel.scales, self._rows[: self._count])
-        return covariances @ (whitener @ targets @ whitener)
+        return covariances @ (whitener.T @ (whitener @ targets))
 
 
 def surprise(covariance: Floats, noise: float, targets: Floats) -> float:
