@@ -49,6 +49,8 @@ def test_space(name):
 
 @pytest.mark.parametrize("name", names("method"))
 def test_method(name):
+    if name == "smac" and EFFORT == 1:
+        pytest.skip("SMAC takes minutes; set NASLIB_TEST_EFFORT=2")
     trains = nas.Method(name).needs - WITHOUT_TRAINING
     check_optimizer(name, benchmarks=benchmarks_for(name) if trains else (), effort=EFFORT)
 

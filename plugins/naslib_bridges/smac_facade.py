@@ -113,6 +113,8 @@ class SmacFacade(nas.Optimizer):
             architecture = min(waiting, key=self.shortlist.__getitem__)
             asked = self.trial_of(architecture)
             self.trained.add(architecture)
+        elif not self.worst and self.space.size_up_to(len(self.pending) + len(self.crashed)):
+            return None  # with no result and nothing new to draw, SMAC would draw for ever
         else:
             try:
                 with _quiet():

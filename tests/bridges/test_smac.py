@@ -117,6 +117,6 @@ def test_given_results_reach_smac_and_short_ones_are_trained_first():
 @pytest.mark.parametrize("values", [[0], [0, 1, 2]])
 def test_a_small_space_is_tried_whole_and_the_run_ends(values):
     benchmark = nas.from_function({"x": values}, lambda a, *_: a[0], maximize=False)
-    results = run("smac", benchmark, evaluations=12)
+    results = run("smac", benchmark, evaluations=12, workers=4)
     assert results.final().status[0] == "ok"
     assert results.trials().architecture.nunique() == len(values)

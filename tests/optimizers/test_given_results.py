@@ -53,9 +53,9 @@ def start(method, given=(), *, seed=0, space=SPACE):
     return optimizer
 
 
-def go_on(optimizer, count):
+def go_on(optimizer, count, earlier=()):
     """Return the log of so many more trials. Only the optimizer's own may be resumed."""
-    log, own = [], [None]
+    log, own = [], [None, *earlier]
     for _ in range(count):
         trial = optimizer.ask()
         assert trial.resume in own
@@ -162,15 +162,15 @@ def test_graph_bo_averages_given_repeats():
 
 @pytest.mark.parametrize("method", ["random-search", *LEARNERS, *SCHEDULERS])
 def test_results_may_arrive_at_any_time_and_fidelity_and_may_have_failed(method):
-    optimizer, rng = start(method), np.random.default_rng(3)
+    optimizer, rng, asked = start(method), np.random.default_rng(3), []
     for _ in range(8):
-        trial = optimizer.ask()
+        asked.append(trial := optimizer.ask())
         for fidelity in (*LADDER, 5, 200):
             other = trial.architecture if rng.random() < 0.2 else SPACE.sample(rng)
             failed = rng.random() < 0.3
             optimizer.observe(other, failure(fidelity) if failed else result(other, fidelity))
         optimizer.tell(trial, result(trial.architecture, trial.fidelity or 27))
-    assert all(SPACE.repair(a) == a for a, _ in go_on(optimizer, 5))
+    assert all(SPACE.repair(a) == a for a, _ in go_on(optimizer, 5, asked))
 
 
 def test_zero_cost_does_not_train_a_given_architecture_again():

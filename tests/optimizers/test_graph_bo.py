@@ -37,7 +37,7 @@ def table(*curve, name="t", ladder=(1,), **measures):
 
 def mean_rank(results, method):
     found = results.final().query("method == @method").valid.to_numpy()
-    return stats.gmean((MERIT >= found[:, None] - 1e-5).sum(axis=1))
+    return stats.gmean((found[:, None] - 1e-5 <= MERIT).sum(axis=1))
 
 
 def test_with_telling_curves_most_trainings_stop_and_the_answer_is_better():
