@@ -16,9 +16,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from naslib_benchmarks.downloads import package_file
 from naslib_benchmarks.nas_hpo import _SHA256 as FCNET_SHA256
 from naslib_benchmarks.nas_hpo import _STEMS as FCNET_STEMS
+from naslib_benchmarks.pinned import package_file
 from naslib_benchmarks.tfrecord import masked_crcs
 from naslib_core.data import load_pickle
 from naslib_core.registry import catalog

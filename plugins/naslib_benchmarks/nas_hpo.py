@@ -11,7 +11,7 @@ from typing import IO, Any
 import numpy as np
 
 from naslib_benchmarks.cached import COMPACT, TableSource, expecting, note_coverage
-from naslib_benchmarks.downloads import package_file
+from naslib_benchmarks.pinned import package_file
 from naslib_core import Card, Metric, Recording, Table
 from naslib_core.data import data_folder, load_pickle, members
 from naslib_core.errors import InputError, import_extra

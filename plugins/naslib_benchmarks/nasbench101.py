@@ -13,10 +13,11 @@ from pathlib import Path
 import numpy as np
 
 from naslib_benchmarks.cached import UNOFFICIAL, TableSource, expecting, note_coverage
-from naslib_benchmarks.downloads import Download, sha256_of
+from naslib_benchmarks.pinned import sha256_of
 from naslib_benchmarks.tfrecord import fields, read_records
 from naslib_benchmarks.trainings import Trainings, table_of_trained
 from naslib_core import Card, Metric, Table
+from naslib_core.data import Download
 from naslib_core.errors import InputError, quoted
 from naslib_core.space import Architecture
 from naslib_spaces.nasbench1shot1 import NasBench1Shot1

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from naslib_benchmarks.cached import COMPACT, TableSource, expecting
-from naslib_benchmarks.downloads import GITHUB, Download, package_file
 from naslib_benchmarks.nats import ACCURACY, TWO_TRAININGS, read_release
+from naslib_benchmarks.pinned import GITHUB, package_file
 from naslib_core import Card, Recording, Table
-from naslib_core.data import StandIn, load_pickle
+from naslib_core.data import Download, StandIn, load_pickle
 from naslib_spaces.nasbench201 import NasBench201, official_order
 
 CARD = Card(

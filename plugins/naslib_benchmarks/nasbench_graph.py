@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from naslib_benchmarks.cached import TableSource, open_table
-from naslib_benchmarks.downloads import package_file
+from naslib_benchmarks.pinned import package_file
 from naslib_core import Card, Metric, Recording, Table
 from naslib_core.data import load_pickle
 from naslib_core.errors import InputError

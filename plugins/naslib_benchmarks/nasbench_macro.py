@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from naslib_benchmarks.cached import UNOFFICIAL, TableSource, expecting, note_coverage
-from naslib_benchmarks.downloads import GITHUB, Download, sha256_of
+from naslib_benchmarks.pinned import GITHUB, sha256_of
 from naslib_core import Card, Metric, Recording, Table
-from naslib_core.data import read_within
+from naslib_core.data import Download, read_within
 from naslib_core.errors import InputError
 from naslib_core.space import Architecture
 from naslib_spaces.nasbench_macro import NasBenchMacro

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from naslib_benchmarks.cached import TableSource, expecting, note_coverage
-from naslib_benchmarks.downloads import GITHUB, Download
+from naslib_benchmarks.pinned import GITHUB
 from naslib_benchmarks.trainings import MOST_TRAININGS, Trainings
 from naslib_core import Card, Metric, Table
-from naslib_core.data import members, read_within
+from naslib_core.data import Download, members, read_within
 from naslib_core.errors import InputError, quoted
 from naslib_core.space import Architecture
 from naslib_spaces.nasbench_nlp import NasBenchNlp

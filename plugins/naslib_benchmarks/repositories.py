@@ -16,9 +16,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from naslib_benchmarks.cached import TableSource
-from naslib_benchmarks.downloads import GITHUB, Download, sha256_of
+from naslib_benchmarks.pinned import GITHUB, sha256_of
 from naslib_core import Card, Metric, Recording, Table
-from naslib_core.data import DataSource, load_pickle
+from naslib_core.data import DataSource, Download, load_pickle
 from naslib_core.errors import InputError
 from naslib_core.space import Architecture, Space
 

@@ -10,9 +10,10 @@ import pytest
 import naslib_core as nas
 import release_files as files
 from naslib_benchmarks import nasbench101
-from naslib_benchmarks.downloads import Download, sha256_of
+from naslib_benchmarks.pinned import sha256_of
 from naslib_benchmarks.tfrecord import fields, masked_crcs
 from naslib_core.benchmark import Query
+from naslib_core.data import Download
 from naslib_core.errors import InputError
 
 pytestmark = pytest.mark.usefixtures("empty_cache")

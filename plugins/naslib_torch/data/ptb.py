@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from naslib_core.data import Download
 from naslib_core.errors import InputError
-from naslib_torch.data.download import Download
 from naslib_torch.data.release import Arrays, Release
 
 SPLITS = ("train", "valid", "test")
