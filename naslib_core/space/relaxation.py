@@ -80,8 +80,12 @@ class Relaxation:
         whole = space.unrestricted
         reason = self.obstacle(space)
         if paths_only and isinstance(whole, GraphSpace):
-            long = (c.name for c in whole.choices if len(c.values) > _MOST_OPTIONS)
-            reason = next((f"give its range {name!r} a step, to list it" for name in long), None)
+            reason = None
+            for choice in (c for c in whole.choices if len(c.values) > _MOST_OPTIONS):
+                raise InputError(
+                    f"this method learns a weight for each value of a choice, and {choice.name!r} "
+                    "has too many; give the range a step, or list its values"
+                )
         if reason:
             raise InputError(f"no supernet can hold the space {space.name!r}: {reason}")
         assert isinstance(whole, GraphSpace)

@@ -12,6 +12,7 @@ import naslib_core as nas
 import naslib_torch as nt
 import own_models
 import tiny_live
+from manual import blocks
 from own_models import splits
 
 WIDTHS = {"width": [2, 8]}
@@ -188,3 +189,14 @@ SAMPLED = DataLoader(Rows(*points(8, 0)), sampler=WeightedRandomSampler([1.0] * 
 def test_what_cannot_be_applied_is_refused(changes, message):
     with pytest.raises(nas.InputError, match=message):
         nt.from_module(**{"build": mlp, "space": WIDTHS, "data": splits(points), **changes})
+
+
+def test_the_code_in_the_manual_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(nt, "latency", functools.partial(nt.latency, seconds=0), raising=False)
+    code, names = "\n".join(blocks("own-models", "python")), {}
+    torch.manual_seed(0)
+    exec(code.replace("epochs=10", "epochs=4"), names)
+    assert nt.count_parameters(names["model"]) <= 2_000
+    assert len(names["front"]) > 1
+    assert names["fast"].best.measures["latency"] < 0.001

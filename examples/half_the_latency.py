@@ -1,0 +1,84 @@
+"""Take a hand-made CNN for Fashion-MNIST, and leave with an ONNX model of half its latency.
+
+Needs the onnx extra and the data (on Debian: apt install dataset-fashion-mnist).
+Usage: python examples/half_the_latency.py [FOLDER]
+"""
+
+import sys
+import time
+import timeit
+from pathlib import Path
+
+import onnxruntime
+import torch
+from torch import nn
+
+import naslib_core as nas
+import naslib_torch as nt
+from naslib_torch.data.official import with_last_held_out
+
+IMAGE = torch.zeros(1, 1, 28, 28)
+HAND_MADE = {"width1": 32, "width2": 64, "kernel": 3, "depth2": 1, "hidden": 128}
+SPACE = {
+    "width1": [8, 16, 24, 32],
+    "width2": [16, 32, 48, 64],
+    "kernel": [3, 5],
+    "depth2": [1, 2],
+    "hidden": [32, 64, 128],
+}
+
+
+def convolution(inputs, width, kernel):
+    return [nn.Conv2d(inputs, width, kernel, padding=kernel // 2), nn.BatchNorm2d(width), nn.ReLU()]
+
+
+def build(config):
+    first, second, hidden = config["width1"], config["width2"], config["hidden"]
+    layers = [*convolution(1, first, config["kernel"]), nn.MaxPool2d(2)]
+    for inputs in [first, second][: config["depth2"]]:
+        layers += convolution(inputs, second, 3)
+    head = [nn.Linear(7 * 7 * second, hidden), nn.ReLU(), nn.Dropout(0.25), nn.Linear(hidden, 10)]
+    return nn.Sequential(*layers, nn.MaxPool2d(2), nn.Flatten(), *head)
+
+
+def latency(config):
+    return nt.latency(build(config), IMAGE, runtime="onnxruntime")
+
+
+def latency_of_file(path):
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(path, options)
+    inputs = {session.get_inputs()[0].name: IMAGE.numpy()}
+    return min(timeit.repeat(lambda: session.run(None, inputs), number=1, repeat=2_000))
+
+
+torch.set_num_threads(1)
+folder = Path(sys.argv[1] if len(sys.argv) > 1 else "runs/half-the-latency")
+benchmark = nt.from_module(
+    build,
+    SPACE,
+    with_last_held_out("fashion-mnist", 0.1),
+    learning_rate=0.002,
+    epochs=4,
+    search_train_examples=16_000,
+)
+# Under half, since an exported model also standardises its input, at a fixed cost.
+limit = 0.45 * min(latency(HAND_MADE) for _ in range(2))
+search = nas.search(
+    benchmark,
+    method="spos",
+    measures={"latency": latency},
+    limits={"latency": limit},
+    budget=nas.Budget(evaluations=5),
+    out=folder / "search",
+)
+print(search.trials().drop(columns=["previous", "folder", "error"]).to_string())
+
+# Both are trained anew, with the same data, schedule and seed.
+configs = {"hand-made": HAND_MADE, "found": search.best.config}
+scores = {name: benchmark.train_and_save(c, folder / f"{name}.onnx") for name, c in configs.items()}
+rounds = [[latency_of_file(folder / f"{name}.onnx") for name in configs] for _ in range(5)]
+for (name, config), seconds in zip(configs.items(), map(min, *rounds), strict=True):
+    print(f"{name}: {config}\n  {scores[name].test:.2f}% test accuracy, {1e6 * seconds:.0f} µs")
+print(f"{folder / 'found.onnx'} took {time.process_time() / 60:.1f} CPU minutes in all")
