@@ -11,6 +11,7 @@ import nbclient
 import nbformat
 import pytest
 
+import naslib_core as nas
 from manual import blocks
 
 ROOT = Path(__file__).parents[1]
@@ -53,3 +54,8 @@ def test_the_pages_for_users_of_other_libraries_run(page, shown, tmp_path, monke
     monkeypatch.chdir(tmp_path)
     exec(*blocks(f"coming-from-{page}", "python"), {})
     assert shown in capsys.readouterr().out
+
+
+def test_the_reference_has_every_public_name():
+    page = (ROOT / "docs/api-core.md").read_text(encoding="utf-8")
+    assert [name for name in nas.__all__ if f"::: naslib_core.{name}\n" not in page] == []

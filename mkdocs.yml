@@ -1,0 +1,88 @@
+site_name: naslib-core
+site_description: Fair, fast and repeatable neural architecture search
+use_directory_urls: false
+strict: true
+
+theme:
+  name: material
+  font: false
+  features: [navigation.tabs, navigation.footer, content.code.copy]
+
+validation:
+  omitted_files: warn
+  anchors: warn
+
+markdown_extensions:
+  - pymdownx.superfences
+  - toc: {permalink: true, toc_depth: 3}
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [., spaces, optimizers, plugins]
+          options:
+            docstring_options: {returns_multiple_items: false}
+            docstring_section_style: list
+            filters: ["!^_", "!^(absent_side_tables|arrays|clip|inherits|not_an_architecture|obstacle|open_pipeline|origin|read_test|seconds_of|seconds_until|trainer_factory|true_front)$"]
+            heading_level: 3
+            merge_init_into_class: true
+            separate_signature: true
+            show_labels: false
+            show_root_full_path: false
+            show_root_heading: true
+            show_source: false
+
+nav:
+  - Home: index.md
+  - Tutorials:
+      - tutorial-compare.md
+      - searching.md
+      - tutorial-plugin.md
+      - coming-from-naslib.md
+      - coming-from-nni.md
+      - coming-from-optuna.md
+  - How-to guides:
+      - Compare:
+          - studies.md
+          - data.md
+          - limits.md
+          - transfer.md
+          - predictors.md
+          - cluster.md
+      - Publish:
+          - results.md
+          - report.md
+          - tuning-and-ablation.md
+          - verifying.md
+      - Train:
+          - own-models.md
+          - training.md
+          - weight-sharing.md
+      - Extend:
+          - writing-a-method.md
+          - writing-a-space.md
+          - writing-a-benchmark.md
+          - surrogates.md
+          - describe.md
+          - plugins.md
+  - Explanations:
+      - statistics.md
+      - graph-bo.md
+      - architecture.md
+      - Measurements:
+          - leaderboard.md
+          - reproduction.md
+          - performance.md
+  - Reference:
+      - methods.md
+      - model-based.md
+      - benchmarks.md
+      - minibench.md
+      - spaces.md
+      - glossary.md
+      - Python API:
+          - api-core.md
+          - api-torch.md
+          - api-plugins.md
