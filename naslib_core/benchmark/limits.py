@@ -13,6 +13,7 @@ import functools
 import math
 import numbers
 import re
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -31,6 +32,7 @@ from naslib_core.space.rows import pack
 from naslib_core.typing import Floats
 
 MOST_LIMITS = 16
+_FAR_ABOVE = 2
 _MOST_LISTED = {"live": MOST_DRAWS, "surrogate": 100_000}
 _QUANTILE = re.compile(r"q(100|\d{1,2}(\.\d+)?)", re.ASCII)
 
@@ -58,6 +60,9 @@ def checked_limits(given: object) -> dict[str, float | str]:
     for name, bound in sorted(given.items()):
         if isinstance(bound, str) and _QUANTILE.fullmatch(bound):
             found[name] = f"q{float(bound[1:]):.12g}"
+            if 0 < float(bound[1:]) < 1:
+                message = f"the limit {bound!r} keeps {bound[1:]}% of the space; a quarter is 'q25'"
+                warnings.warn(message, stacklevel=4)
         elif isinstance(bound, numbers.Real) and not isinstance(bound, bool) and _finite(bound):
             found[name] = float(bound)
         else:
@@ -96,6 +101,9 @@ class Limits:
                 )
         cheap = [name for name in given if name not in benchmark.costly_measures]
         self._recorded = {name: m for name in cheap if (m := benchmark.recorded(name)) is not None}
+        # Costs on devices are recorded beforehand, so they are free as objectives too.
+        sided = (n for n in objectives if any(n in s.measures for s in benchmark.side_tables))
+        self._free = {n: m for n in sided if (m := benchmark.recorded(n))} | self._recorded
         self.each = tuple(self._resolved(name, bound) for name, bound in given.items())
         self.bounds = {limit.measure: limit.at_most for limit in self.each}
         self.open = {n: bound for n, bound in self.bounds.items() if n not in self._recorded}
@@ -159,6 +167,13 @@ class Limits:
                 f"no architecture of {self.benchmark.name} with {asked} was found; the least "
                 f"{'in a sample' if self._listed is None else 'there'} is {least}. Raise the limit"
             )
+        for name, bound in bounds.items():
+            if bound > _FAR_ABOVE * (most := np.fmax.reduce(columns[name])) > 0:
+                warnings.warn(
+                    f"the limit of {bound:g} on {name} is far above its greatest value on "
+                    f"{self.benchmark.name}, {most:g}; times are in seconds and energies in joules",
+                    stacklevel=5,
+                )
         self.space, self._feasible = RowSpace(self.space, self._listed.rows[feasible]), feasible
 
     @property
@@ -196,9 +211,9 @@ class Limits:
         return true_front(self._means[:, 0], costs, maximize=self.benchmark.metric.maximize)
 
     def measurer(self) -> Measurer | None:
-        """Return what methods may look up: the free measures, and those that cut the space."""
+        """Return what methods may look up: the free measures, and the study's recorded costs."""
         free = self.benchmark.measurer()
-        return functools.partial(_looked_up, free, self._recorded) if self._recorded else free
+        return functools.partial(_looked_up, free, self._free) if self._free else free
 
 
 def _excess(

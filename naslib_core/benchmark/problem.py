@@ -208,8 +208,8 @@ class Problem:
     def measures(self, architecture: Architecture) -> Mapping[str, float]:
         """Return what is known without training, such as ``parameters``. It costs nothing.
 
-        Recorded costs that the study limits are among them. The report says which measures a
-        method looked up.
+        Recorded costs that the study limits are among them, as are objectives from a side table.
+        The report says which measures a method looked up.
 
         Args:
             architecture: An architecture of the space.

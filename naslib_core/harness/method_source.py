@@ -36,7 +36,9 @@ def method_source(optimizer: type) -> dict[str, str]:
     if not found:
         return {}
     cell, definition = found[-1]
-    wanted, kept = _used(definition) - {definition.name}, set()
+    declarations = [pair for pair in statements if _sets_attribute(pair[1], definition.name)]
+    wanted = _used(definition).union(*(_used(statement) for _, statement in declarations))
+    wanted, kept = wanted - {definition.name}, set[int]()
     while more := [
         index
         for index, (_, statement) in enumerate(statements)
@@ -45,7 +47,7 @@ def method_source(optimizer: type) -> dict[str, str]:
         kept.update(more)
         wanted |= {name for i in more for name in _used(statements[i][1])} - {definition.name}
     parts = [_text(*statements[index]) for index in sorted(kept)]
-    own = "\n\n".join([*parts, _text(cell, definition)]) + "\n"
+    own = "\n\n".join([*parts, _text(cell, definition), *(_text(*d) for d in declarations)]) + "\n"
     return {OWN_MODULE: own, **imported_sources(own)}
 
 
@@ -106,6 +108,13 @@ def _bound(statement: ast.stmt) -> set[str]:
         case ast.AnnAssign(target=ast.Name(id=name)) | ast.AugAssign(target=ast.Name(id=name)):
             return {name}
     return set()
+
+
+def _sets_attribute(statement: ast.stmt, name: str) -> bool:
+    """Say whether a statement is like ``name.needs = ...``."""
+    targets = statement.targets if isinstance(statement, ast.Assign) else ()
+    owners = (node.value for t in targets for node in ast.walk(t) if type(node) is ast.Attribute)
+    return any(isinstance(owner, ast.Name) and owner.id == name for owner in owners)
 
 
 def _is_future(statement: ast.stmt) -> bool:

@@ -55,7 +55,9 @@ def _no_incumbent(session: Session) -> str:
     ledger = session.ledger
     if ledger.ended == "budget" and not ledger.count:
         budget = session.testbed.protocol.budget
-        cause = f"its first trial would have ended past the budget of {budget}"
+        cause = (
+            f"its first trial, or the work before it, would have ended past the budget of {budget}"
+        )
     elif session.gate is not None and session.testbed.limits.open:
         cause = f"of {ledger.count} trials and steps, none met the limits with a result"
     elif session.failures and session.failures == ledger.count:

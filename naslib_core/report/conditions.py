@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from naslib_core.analysis.study_analysis import Analysis
 from naslib_core.benchmark import Card
 from naslib_core.benchmark.limits import Limit
-from naslib_core.report.wording import amount, counted, listed, some, spaced, unit_of
+from naslib_core.report.wording import amount, counted, listed, spaced, unit_of
 from naslib_core.store.manifest import BenchmarkRecord, Protocol
 from naslib_core.store.same_data import scores_used
 
@@ -26,8 +26,9 @@ def in_brief(protocol: Protocol) -> str:
     clauses = [f"{spaced(name)} at most {_bound(most)}" for name, most in protocol.limits.items()]
     if protocol.sources:
         size = counted(protocol.source_evaluations, "result")
-        clauses.append(f"up to {size} from {'each of ' * (len(protocol.sources) > 1)}")
-        clauses[-1] += some(protocol.sources)
+        several = len(protocol.sources) > 1
+        where = "each source other than the benchmark itself" if several else protocol.sources[0]
+        clauses.append(f"up to {size} from {where}")
     return "".join(f", {clause}" for clause in clauses)
 
 

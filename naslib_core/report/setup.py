@@ -113,7 +113,10 @@ def paragraph(
         sentences.append(f"On {listed(leaky)} the search saw test data.")
     sentences += disclosures.opening_sentences(analysis)
     if protocol.objectives:
-        sentences.append(f"Methods also minimised {listed(map(spaced, protocol.objectives))}.")
+        costs = listed(map(spaced, protocol.objectives))
+        sentences.append(
+            f"Methods also minimised {costs}; a trial that lacked one was on no front."
+        )
     sentences += disclosures.tuning_sentences(analysis)
     sentences += disclosures.origin_sentences(analysis)
     sentences += test_sentences(analysis)

@@ -16,6 +16,7 @@ from naslib_core.analysis.fronts import Fronts
 from naslib_core.analysis.power import seeds_needed
 from naslib_core.analysis.scores import BenchmarkScores
 from naslib_core.analysis.study_analysis import Analysis
+from naslib_core.report.conditions import in_brief
 from naslib_core.report.wording import (
     NONE,
     SPLITS,
@@ -142,12 +143,13 @@ def side_by_side(analysis: Analysis) -> list[ReportTable]:
         seeds = str(runs[0]) if len(runs) == 1 else f"{runs[0]} to {runs[-1]}"
         caption = (
             f"Mean ± standard deviation over {seeds} seed{'s' * (seeds != '1')}, with a budget "
-            f"of {analysis.protocol.budget}. The best mean is bold."
+            f"of {analysis.protocol.budget}{in_brief(analysis.protocol)}. The best mean is bold."
             + f" Against {analysis.reference}, in corrected tests at 5%: {', '.join(keys)}."
             * bool(keys)
             + _dagger(seen)
         )
-        optimum = [Cell("optimum"), *(Cell(digits(bench)(bench.best)) for bench in benchmarks)]
+        optimum = [Cell("feasible " * bool(analysis.protocol.limits) + "optimum")]
+        optimum += [Cell(digits(bench)(bench.best)) for bench in benchmarks]
         tables.append(
             ReportTable(
                 caption,

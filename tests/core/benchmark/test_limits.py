@@ -263,3 +263,29 @@ def test_an_answer_is_withdrawn_when_longer_training_breaks_the_limit():
     [row] = run("random-search", benchmark, limits={"memory": 0}).final().itertuples()
     assert row.status == "failed"
     assert "none met the limits" in row.error
+
+
+@pytest.mark.parametrize(("bound", "said"), [(10, "times are in seconds"), ("q0.25", "is 'q25'")])
+def test_a_limit_that_looks_like_a_slip_of_the_unit_draws_a_warning(bound, said):
+    with pytest.warns(UserWarning, match=said):
+        run("random-search", limits={"latency": bound})
+
+
+def test_the_main_table_of_a_paper_states_the_limit(tmp_path):
+    run("random-search", limits={"latency": 0.4}, out=tmp_path).report()
+    table = (tmp_path / "paper/results.tex").read_text()
+    assert "latency at most 0.4" in table
+    assert "feasible optimum" in table
+
+
+def test_an_objective_from_a_side_table_is_free_to_look_up():
+    table = toy_table()
+    cells = list(table.space.architectures())
+    table.join(nas.SideTable("phone", cells, measures={"latency/phone": np.arange(64.0)}))
+
+    def cheapest(problem, evaluate):
+        evaluate(min(cells, key=lambda cell: problem.measures(cell)["latency/phone"]))
+
+    final = run(cheapest, table, objectives=["latency/phone"]).final().iloc[0]
+    assert final.architecture == "a=0|b=0|c=0"
+    assert "latency/phone" in final.free_measures

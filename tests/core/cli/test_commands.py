@@ -30,7 +30,7 @@ def test_a_failed_run_exits_1_with_its_cause(naslib, tmp_path):
     arguments = flags(**{"--evaluations": 0.5})
     status, _, err = naslib("compare", *arguments, "--out", tmp_path, "--no-report")
     assert status == 1
-    assert "its first trial would have ended past the budget" in err
+    assert "the work before it, would have ended past the budget" in err
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import threading
 import pytest
 
 import naslib_core as nas
+from naslib_core.harness.method_record import method_record
 from toy_tables import run, toy_table
 
 A, B = (0, 1, 2), (3, 2, 1)
@@ -122,3 +123,16 @@ def test_an_ablation_walks_between_two_settings_of_one_function():
     end = nas.Method(fixed, first=1, second=1)
     found = nas.ablate(fixed, toy_table(), to=end, progress=False, **options)
     assert list(found.results.final().architecture) == ["a=0|b=0|c=0", "a=1|b=0|c=0", "a=1|b=1|c=0"]
+
+
+def declared(problem, evaluate):
+    evaluate(A, problem.fidelities[0])
+
+
+declared.needs, declared.tuned_on = ["fidelities"], "elsewhere"
+
+
+def test_the_stored_source_keeps_what_was_declared_on_the_function():
+    scope = {}
+    exec(method_record(nas.Method(declared)).source["naslib_method"], scope)
+    assert vars(scope["declared"]) == vars(declared)
