@@ -26,11 +26,12 @@ _LEAD = 2**12  # a path's lead is worth more than any count of ops on it
 class Graf:
     """Counts, paths and degrees in the graph, for each subset of the ops.
 
-    For each subset and each input there are: the length of the shortest path to the output that
-    has only these ops, or more than any length if there is none; how many of them lie on the path
-    on which they most outnumber the others; how many lie downstream; and how many the input feeds.
-    Then come how many feed the output, and the sums of their degrees. A chain has instead the
-    counts in all, and among its first ops, from the first one to the first 15.
+    For each subset and each input there are: the lengths of the shortest and of the longest path
+    to the output that has only these ops, or 4096 and -1 if there is none; how many of them lie on
+    the path on which they most outnumber the others, which is the longest path of the authors'
+    code; how many lie downstream; and how many the input feeds. Then come how many feed the
+    output, and the sums of their degrees. A chain has instead the counts in all, and among its
+    first ops, from the first one to the first 15.
 
     As in the authors' code, the zero op and the identity are ops like any other. With more than
     seven ops, the subsets are those of one or two ops and their complements. The columns are the
@@ -100,11 +101,13 @@ class _Graph:
         parts = []
         for start in inputs:
             shortest = self._cheapest(start, np.where(is_op, np.where(member, 1, _NEVER), 0))[-1]
+            longest = self._cheapest(start, np.where(is_op, np.where(member, -1, _NEVER), 0))[-1]
             costs = np.where(is_op, np.where(member, -_LEAD - 1, _LEAD), 0)
             reached = self._cheapest(start, costs)
             downstream = reached[:, :, :1] < _NEVER // 2
             parts += [
                 np.minimum(shortest, _LEAD),
+                np.where(longest < _NEVER // 2, -longest, -1),
                 np.where(downstream[-1], -reached[-1] % _LEAD, 0),
                 (member & downstream).sum(axis=0),
                 (member * self._fed_by(start)[:, :, None]).sum(axis=0),

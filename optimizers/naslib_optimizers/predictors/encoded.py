@@ -109,12 +109,12 @@ class BoostedTrees(Encoded):
     """Gradient-boosted regression trees (Friedman, 2001), by scikit-learn.
 
     The depth of 6 and the subsample of 0.9 are those of GRAF's tuned XGBoost. To save time there
-    are 300 trees at a rate of 0.05, where that has 10,000 at 0.01.
+    are 200 trees at a rate of 0.05, where that has 10,000 at 0.01.
     """
 
     class Config(nas.Config):
         encoding: EncodingName = "choices"
-        trees: Trees = 300
+        trees: Trees = 200
         rate: Annotated[float, Field(gt=0, le=1)] = 0.05
         depth: Annotated[int, Field(ge=1, le=30)] = 6
 
@@ -127,7 +127,6 @@ class BoostedTrees(Encoded):
             n_estimators=self.config.trees,
             learning_rate=self.config.rate,
             max_depth=self.config.depth,
-            min_samples_leaf=min(1 + len(targets) // 30, 5),
             subsample=0.9,
             random_state=self.rng.integers(2**32),
         ).fit(np.hstack(features), targets)

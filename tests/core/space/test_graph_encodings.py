@@ -22,6 +22,7 @@ def by_paths(graph, subset):
     count = sum(inside.values())
     return (
         min((len(path) for path in paths if all(path)), default=4096),
+        max((len(path) for path in paths if all(path)), default=-1),
         max((2 * sum(path) - len(path), sum(path)) for path in paths)[1],
         count,
         sum(map(inside.get, graph.out_edges(start))),
