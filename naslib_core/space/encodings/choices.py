@@ -112,7 +112,7 @@ class Ordinal:
 class OneHot:
     """One column for each value of each choice, which is 1 where that value is chosen.
 
-    ``positions`` gives the choice of each column. A choice with more than ``MOST_VALUES`` values
+    ``positions`` gives the choice of each column. A choice with more than ``most_values`` values
     has that many columns, which neighbouring values share. A range has one column for each bound,
     and a value divides its 1 between them. An inactive choice has only zeros.
 
@@ -128,10 +128,10 @@ class OneHot:
 
     MOST_VALUES = 256
 
-    def __init__(self, space: Space) -> None:
+    def __init__(self, space: Space, *, most_values: int = MOST_VALUES) -> None:
         self._positions = _Positions(space)
         self._ranged = list(self._positions.ranges)
-        self._widths = np.minimum(self._positions.sizes, self.MOST_VALUES)
+        self._widths = np.minimum(self._positions.sizes, most_values)
         self._widths[self._ranged] = 2
         self._starts = np.cumsum(self._widths) - self._widths
         self.positions = np.repeat(np.arange(len(self._widths)), self._widths)

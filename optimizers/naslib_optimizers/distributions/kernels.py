@@ -42,7 +42,8 @@ class Grid:
         self.chance = max(float(np.prod(1 / self.sizes)), 1e-250) if self.tabled else 1.0
         """The uniform distribution's value at each point, in the kernel's unit."""
         if self.tabled:
-            self.owner = np.repeat(np.arange(len(choices)), self.sizes)
+            self._one_hot = encodings.OneHot(space, most_values=_MOST_TABLED)
+            self.owner = self._one_hot.positions
             slots = np.arange(self.width)
             self.squares = -0.5 * (slots[:, None] - slots) ** 2.0
             self.identity = np.eye(self.width)
@@ -57,11 +58,8 @@ class Grid:
 
     def encode(self, slots: Slots) -> Points:
         """Return a row for each point: on a tabled grid with ones in its slots, else the slots."""
-        if not self.tabled:
-            return slots
-        rows = np.zeros((len(slots), self.width))
-        rows.put(slots + np.arange(0, rows.size, self.width)[:, None], 1.0)
-        return rows
+        vectors: Any = slots - self.starts
+        return self._one_hot(vectors) if self.tabled else slots
 
 
 class Kernel:

@@ -23,7 +23,7 @@ class ChoiceFeatures:
 
     def __init__(self, space: Space) -> None:
         sizes = [len(choice.values) for choice in space.choices]
-        self._starts = np.cumsum([0, *sizes[:-1]])
+        self._one_hot = OneHot(space, most_values=max(sizes))
         self._ordered = np.flatnonzero([choice.ordered for choice in space.choices])
         parts, gates = _edge_choices(space)
         counted: dict[Hashable, int] = {}
@@ -34,8 +34,7 @@ class ChoiceFeatures:
             for i, choice in enumerate(space.choices)
             for value in choice.values
         ]
-        self._counts = sum(sizes) + np.array(counts)
-        self._width = sum(sizes) + 1 + len(counted)
+        self._counts, self._kinds = np.array(counts), 1 + len(counted)
         self._gates = np.array([gates[i][0] if i in gates else i for i in range(len(sizes))])
         opens = [
             [i not in gates or index in gates[i][1] for index in range(sizes[gate])]
@@ -46,10 +45,10 @@ class ChoiceFeatures:
 
     def __call__(self, architecture: Architecture) -> Floats:
         indices = np.array(architecture)
-        chosen = (self._starts + indices)[self._opens[self._gate_starts + indices[self._gates]]]
-        columns = np.bincount(self._counts[chosen], minlength=self._width)
-        columns[chosen] = 1
-        return np.concatenate([columns, indices[self._ordered]], dtype=np.float32)
+        present = self._opens[self._gate_starts + indices[self._gates]]
+        chosen = self._one_hot([architecture])[0] * present[self._one_hot.positions]
+        counts = np.bincount(self._counts, chosen, minlength=self._kinds)
+        return np.concatenate([chosen, counts, indices[self._ordered]], dtype=np.float32)
 
 
 class SettingFeatures:
