@@ -10,7 +10,7 @@ import naslib_core as nas
 from manual import DOCS, blocks
 from naslib_core.registry import Registry
 from naslib_core.study.study_file import run_study_file
-from naslib_core.testing import benchmarks, optimizers, spaces
+from naslib_core.testing import benchmarks, optimizers, predictors, spaces
 from toy_tables import run
 
 
@@ -43,6 +43,16 @@ def test_a_guide_runs_and_names_every_law(kind, checks, execute, capsys, monkeyp
     assert all(set(study.final().status) == {"ok"} for study in studies)
     text = (DOCS / f"{page}.md").read_text(encoding="utf-8")
     assert [law for law in checks.LAWS if f"`{law}`" not in text] == []
+
+
+def test_the_guides_predictor_has_15_lines_and_is_compared_and_drives_a_search(execute, capsys):
+    assert len(blocks("predictors", "python")[0].splitlines()) <= 15
+    found = execute("predictors")["found"].scores()
+    assert found.query("predictor == 'Ridge' and size == 64").kendall.min() > 0.5
+    assert "bananas:predictor=Ridge" in (printed := capsys.readouterr().out)
+    assert "failed" not in printed
+    text = (DOCS / "predictors.md").read_text(encoding="utf-8")
+    assert [law for law in predictors.LAWS if f"`{law}`" not in text] == []
 
 
 def test_the_hooks_in_the_guide_to_plugins_work(execute):
