@@ -32,8 +32,13 @@ def overview(analysis: PredictorAnalysis) -> str:
     """Say in one line how large the study is."""
     runs = analysis.runs
     sizes = listed(f"{size:,}" for size in sorted(set(runs["size"]))) or "no"
-    counts = [counted(runs[name].nunique(), name) for name in ("predictor", "benchmark", "seed")]
-    return f"{', '.join(counts)}, {sizes} labels; {SCORES[analysis.score]}"
+    counts = [counted(runs[name].nunique(), name) for name in ("predictor", "benchmark")]
+    return f"{', '.join(counts)}, {_seeds(analysis.summary['runs'].tolist())}, {sizes} labels; {SCORES[analysis.score]}"
+
+
+def _seeds(counts: list[int]) -> str:
+    most = counted(max(counts, default=0), "seed")
+    return f"{min(counts):,} to {most}" if len(set(counts)) > 1 else most
 
 
 def _rows(analysis: PredictorAnalysis, name: str) -> list[Any]:
@@ -56,7 +61,8 @@ def scores(analysis: PredictorAnalysis, name: str) -> ReportTable:
         mark = MARKS.get(marks.get((row.predictor, row.size), ""), "")
         lines[row.predictor][f"{row.size:,} labels"] = Cell(cell.text, cell.tone, mark)
     keys = [f"{mark} {verdict}" for verdict, mark in MARKS.items() if verdict in marks.values()]
-    caption = f"{name}: {SCORES[analysis.score]}, mean ± standard deviation over seeds."
+    seeds = _seeds([row.runs for row in rows])
+    caption = f"{name}: {SCORES[analysis.score]}, mean ± standard deviation over {seeds}."
     caption += f" Against {analysis.reference}: {', '.join(keys)}." * bool(keys)
     caption += " † Failed runs count as the worst score." * any(0 < r.failed < r.runs for r in rows)
     found = table(caption, list(lines.values()))
@@ -194,10 +200,14 @@ def paragraph(analysis: PredictorAnalysis) -> str:
         "mutation": "The tests were up to three mutations from the best five of ten random "
         "architectures, and the labels one mutation from a test, as far as there were enough,",
     }
+    by_seeds = defaultdict(list)
+    for size, own in runs.groupby("size"):
+        by_seeds[seed_text(seed_ranges(own["seed"].tolist()))].append(f"{size:,}")
+    seeds = [f"{text} with {listed(sizes)} labels" for text, sizes in by_seeds.items()]
     among = f"{design.population_size:,} listed architectures" if design.population else "the space"
     sentences = [
         f"We ran {listed(analysis.labels)} on {listed(b.name for b in manifest.benchmarks)} with "
-        f"naslib-core, under the seeds {seed_text(seed_ranges(runs['seed'].tolist()))}.",
+        f"naslib-core, under the seeds {'; '.join(seeds)}.",
         f"For a seed, all predictors got the same labels and ranked the same {tests} other "
         f"architectures. {drawn[design.sampling]} from {among}.",
         f"A label was {'one training' if design.noise == 'run' else 'the mean of all trainings'}. "

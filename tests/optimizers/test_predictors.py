@@ -62,6 +62,27 @@ def test_graph_ensemble_leads_graf_on_recorded_cells_and_gains_from_their_scores
     assert "were recorded ones, and charged" in found.report().read_text()
 
 
+@pytest.mark.parametrize(
+    ("name", "revision", "expected"),
+    [("graph-ensemble:tree_share=0", 1, [0, 0, 0]), ("gp", 1, [0, 0, 0])],
+)
+def test_a_revision_keeps_its_predictions_whatever_becomes_of_the_shared_process(
+    name, revision, expected
+):
+    def method(problem, evaluate):
+        cells = [problem.space.sample(problem.rng) for _ in range(23)]
+        predictor = nas.PredictorSpec(name).build(problem)
+        predictor.fit(cells[3:], [seen.loss for seen in evaluate(cells[3:])])
+        found.extend(predictor.predict(cells[:3]))
+
+    found = []
+    run(method, "minibench/mnist1d", evaluations=21)
+    assert (nas.PredictorSpec(name).revision, found) == (
+        revision,
+        pytest.approx(expected, abs=1e-3),
+    )
+
+
 def test_the_graph_networks_gradient_follows_finite_differences():
     rng = np.random.default_rng(0)
     network = Convolutions([3, 4, 5], rng)
