@@ -33,7 +33,8 @@ def overview(analysis: PredictorAnalysis) -> str:
     runs = analysis.runs
     sizes = listed(f"{size:,}" for size in sorted(set(runs["size"]))) or "no"
     counts = [counted(runs[name].nunique(), name) for name in ("predictor", "benchmark")]
-    return f"{', '.join(counts)}, {_seeds(analysis.summary['runs'].tolist())}, {sizes} labels; {SCORES[analysis.score]}"
+    counts.append(_seeds(analysis.summary["runs"].tolist()))
+    return f"{', '.join(counts)}, {sizes} labels; {SCORES[analysis.score]}"
 
 
 def _seeds(counts: list[int]) -> str:

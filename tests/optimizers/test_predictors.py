@@ -64,7 +64,10 @@ def test_graph_ensemble_leads_graf_on_recorded_cells_and_gains_from_their_scores
 
 @pytest.mark.parametrize(
     ("name", "revision", "expected"),
-    [("graph-ensemble:tree_share=0", 1, [0, 0, 0]), ("gp", 1, [0, 0, 0])],
+    [
+        ("graph-ensemble:tree_share=0", 1, [1.4142, -0.0352, -0.391]),
+        ("gp", 1, [-78.835, -87.0532, -92.18]),
+    ],
 )
 def test_a_revision_keeps_its_predictions_whatever_becomes_of_the_shared_process(
     name, revision, expected
@@ -73,14 +76,11 @@ def test_a_revision_keeps_its_predictions_whatever_becomes_of_the_shared_process
         cells = [problem.space.sample(problem.rng) for _ in range(23)]
         predictor = nas.PredictorSpec(name).build(problem)
         predictor.fit(cells[3:], [seen.loss for seen in evaluate(cells[3:])])
-        found.extend(predictor.predict(cells[:3]))
+        evaluate(cells[0], log=dict(zip("abc", predictor.predict(cells[:3]), strict=True)))
 
-    found = []
-    run(method, "minibench/mnist1d", evaluations=21)
-    assert (nas.PredictorSpec(name).revision, found) == (
-        revision,
-        pytest.approx(expected, abs=1e-3),
-    )
+    (found,) = run(method, "minibench/mnist1d", evaluations=22).logs()[[*"abc"]].to_numpy()
+    assert nas.PredictorSpec(name).revision == revision
+    assert found == pytest.approx(expected, abs=1e-3)
 
 
 def test_the_graph_networks_gradient_follows_finite_differences():

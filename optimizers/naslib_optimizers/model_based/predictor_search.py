@@ -59,7 +59,7 @@ class PredictorSearchConfig(nas.Config):
         if changed and self._spec().settings.get("encoding") != self.encoding:
             raise ValueError(
                 f"encoding={self.encoding} would have no effect, since the predictor "
-                f"{choice.spec_of(self.predictor).label} has its own; leave it out"
+                f"{choice.spec_of(self.predictor).label} does not take it; leave it out"
             )
         return self
 
