@@ -2,7 +2,7 @@
 
     python perf/real_search.py [throughput] [cost] [memory] [reopening] [kills]
 
-Trainings are stand-ins that sleep, compute or write a checkpoint. `kills` sends SIGKILL to the
+Trainings are stand-ins that sleep or write a checkpoint. `kills` sends SIGKILL to the
 driver or to one of its workers at 20 random moments, and repeats the call when the driver is dead.
 """
 
@@ -52,22 +52,11 @@ def sleeping(trial):
     return instant(trial)
 
 
-def computing(trial):
-    end = time.process_time() + 1
-    while time.process_time() < end:
-        sum(range(1000))
-    return instant(trial)
-
-
 def throughput(folder):
     search(instant, folder / "imports", 8, method="graph-bo")
-    for train in (computing, sleeping):
-        one, two = (
-            search(train, folder / f"{train.__name__}{n}", 40, workers=n, method="graph-bo")
-            for n in (1, 2)
-        )
-        print(f"40 trainings of a second, {train.__name__}: {one:.1f} s with one worker, ", end="")
-        print(f"{two:.1f} s with two, {one / two:.2f} times the throughput")
+    one, two = (search(sleeping, folder / f"{n}", 40, workers=n, method="graph-bo") for n in (1, 2))
+    print(f"40 trainings of a second: {one:.1f} s with one worker, {two:.1f} s with two")
+    print(f"{one / two:.2f} times the throughput")
 
 
 def cost(folder):
