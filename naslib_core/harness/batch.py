@@ -17,8 +17,9 @@ from pathlib import Path
 
 import threadpoolctl
 
-from naslib_core.harness import journal, provenance
-from naslib_core.harness.portable import Portable
+from naslib_core.execution import provenance
+from naslib_core.execution.portable import Portable
+from naslib_core.harness import journal
 from naslib_core.harness.scoring import TimeUp, run_once
 from naslib_core.harness.session import Session
 from naslib_core.harness.shared_state import SharedState

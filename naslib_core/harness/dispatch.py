@@ -7,9 +7,9 @@ from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from naslib_core.execution.executors import Executor
+from naslib_core.execution.worker import Crashed
 from naslib_core.harness.batch import Batch, Finished
-from naslib_core.harness.executors import Executor
-from naslib_core.harness.worker import Crashed
 from naslib_core.store.shard import RunRecord
 
 _MOST_SEEDS = 5000

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Iterator, Mapping
-from importlib import metadata
+from collections.abc import Iterator
 
 import pydantic_core
 
 from naslib_core.benchmark import fingerprint_of
 from naslib_core.benchmark.zero_cost import scores_in
 from naslib_core.errors import InputError
+from naslib_core.execution.user_code import UserCode, distribution_of, is_own
 from naslib_core.harness.method_source import method_source
-from naslib_core.harness.user_code import UserCode, is_own
-from naslib_core.registry import catalog
 from naslib_core.registry.method import Method
 from naslib_core.store.manifest import MethodRecord
 
@@ -88,21 +85,3 @@ def source_hash(method: Method) -> str:
     inherited = [vars(base).get("revision") for base in method.optimizer.__mro__]
     named = sorted((key.name, digest.text) for key, digest in digests.items())
     return fingerprint_of(named, code.digest(method.optimizer).text, list(map(repr, inherited)))
-
-
-def distribution_of(module: str) -> tuple[str | None, str | None]:
-    """Return the name and version of the distribution that holds a module, if one does."""
-    package = module.partition(".")[0]
-    plugins = {plugin.owner: plugin for plugin in catalog().plugins}
-    for entry in (*catalog().entries("method"), *catalog().entries("predictor")):
-        if entry.reference.partition(":")[0].partition(".")[0] == package:
-            return plugins[entry.owner].distribution, plugins[entry.owner].version
-    if not is_own(module) and package in _distributions():
-        name = _distributions()[package][0]
-        return name, metadata.version(name)
-    return None, None
-
-
-@functools.cache
-def _distributions() -> Mapping[str, list[str]]:
-    return metadata.packages_distributions()

@@ -14,7 +14,7 @@ import sys
 import textwrap
 from collections.abc import Iterator
 
-from naslib_core.harness.user_code import is_own
+from naslib_core.execution.user_code import is_own
 
 OWN_MODULE = "naslib_method"
 """The name under which the part of the class's own module is kept."""

@@ -10,10 +10,10 @@ from typing import Any
 from naslib_core.benchmark import Meter, fingerprint_of, side_table, zero_cost
 from naslib_core.benchmark.trainer import meets
 from naslib_core.errors import InputError, did_you_mean, quoted
+from naslib_core.execution.portable import Portable
 from naslib_core.harness import extension
 from naslib_core.harness.batch import Batch, Options
 from naslib_core.harness.method_record import method_record, uses_trainer
-from naslib_core.harness.portable import Portable
 from naslib_core.harness.testbed import Testbed
 from naslib_core.optimizer import NEEDS
 from naslib_core.registry import catalog

@@ -15,10 +15,10 @@ import pyarrow as pa
 
 from naslib_core.benchmark import fingerprint_of
 from naslib_core.errors import InputError
-from naslib_core.harness import provenance
+from naslib_core.execution import provenance
+from naslib_core.execution.executors import Executor, InProcess, executor_for
 from naslib_core.harness.batch import Batch, Finished, Options
 from naslib_core.harness.dispatch import dispatch
-from naslib_core.harness.executors import Executor, InProcess, executor_for
 from naslib_core.harness.plan import Plan
 from naslib_core.registry import catalog
 from naslib_core.store import shard

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from naslib_core.execution.user_code import UserCode
 from naslib_core.harness.method_record import with_inner
-from naslib_core.harness.user_code import UserCode
 from naslib_core.registry.method import Method
 
 

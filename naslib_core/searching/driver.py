@@ -15,9 +15,9 @@ import filelock
 
 from naslib_core.benchmark import Budget
 from naslib_core.errors import InputError
-from naslib_core.harness.executors import Executor, InProcess, executor_for
-from naslib_core.harness.portable import Portable
-from naslib_core.harness.worker import Crashed
+from naslib_core.execution.executors import Executor, InProcess, executor_for
+from naslib_core.execution.portable import Portable
+from naslib_core.execution.worker import Crashed
 from naslib_core.registry.method import MethodLike
 from naslib_core.report.wording import counted
 from naslib_core.searching import work

@@ -18,7 +18,7 @@ from naslib_core.benchmark import Benchmark, Query
 from naslib_core.benchmark.problem import unwatched
 from naslib_core.benchmark.trainable import SavesTrainings
 from naslib_core.errors import InputError
-from naslib_core.harness.portable import Portable
+from naslib_core.execution.portable import Portable
 from naslib_core.searching.training import Training, error_text
 from naslib_core.searching.trial import Result, SearchTrial
 from naslib_core.store import states

@@ -17,9 +17,9 @@ from tqdm import tqdm
 from naslib_core.benchmark import Benchmark, Card, Recording, Schedule, Table
 from naslib_core.benchmark.trainable import KnowsEquivalents
 from naslib_core.errors import InputError, one_line, quoted
-from naslib_core.harness.executors import executor_for
-from naslib_core.harness.portable import Portable
-from naslib_core.harness.provenance import environment
+from naslib_core.execution.executors import executor_for
+from naslib_core.execution.portable import Portable
+from naslib_core.execution.provenance import environment
 from naslib_core.registry.lookup import get_benchmark, opener
 from naslib_core.space import Architecture, Space
 from naslib_core.store.table_file import SUFFIX, read_header, write_table

@@ -13,9 +13,9 @@ from typing import NamedTuple
 from naslib_core.benchmark import Benchmark, Query, Schedule
 from naslib_core.benchmark.trainable import TestsTrainings
 from naslib_core.errors import InputError
-from naslib_core.harness.executors import Executor
-from naslib_core.harness.portable import Portable
-from naslib_core.harness.worker import Crashed
+from naslib_core.execution.executors import Executor
+from naslib_core.execution.portable import Portable
+from naslib_core.execution.worker import Crashed
 from naslib_core.space import Architecture
 from naslib_core.store.json_log import JsonLog
 
@@ -76,23 +76,16 @@ def run_trainings(
     benchmark: Portable[Benchmark], trainings: Sequence[Training], executor: Executor
 ) -> Iterator[tuple[Training, Curves]]:
     """Yield each training with its curves, as it ends. One whose process dies gets a second try."""
-    waiting, running, deaths = deque(trainings), 0, Counter[Training]()
-    while waiting or running:
-        while waiting and running < executor.capacity:
-            executor.submit(_Work(benchmark, waiting.popleft()))
-            running += 1
-        for work, result in executor.collect():
-            running -= 1
-            if isinstance(result, Curves):
-                yield work.training, result
-                continue
-            deaths[work.training] += isinstance(result, Crashed)
-            if deaths[work.training] > 1:
-                text = benchmark.get().space.format(work.training.architecture)
-                raise ChildProcessError(
-                    f"training {text} ended its process twice ({result.detail})"
-                )
-            waiting.appendleft(work.training)
+    waiting, deaths = deque(_Work(benchmark, each) for each in trainings), Counter[Training]()
+    for work, result in executor.drain(waiting):
+        if isinstance(result, Curves):
+            yield work.training, result
+            continue
+        deaths[work.training] += isinstance(result, Crashed)
+        if deaths[work.training] > 1:
+            text = benchmark.get().space.format(work.training.architecture)
+            raise ChildProcessError(f"training {text} ended its process twice ({result.detail})")
+        waiting.appendleft(work)
 
 
 class TrainingLog:

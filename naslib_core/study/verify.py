@@ -17,9 +17,9 @@ from naslib_core.benchmark import Benchmark, side_table
 from naslib_core.benchmark.gate import recall
 from naslib_core.benchmark.transfer import SourceBenchmark, SourceRecord
 from naslib_core.errors import InputError, quoted
+from naslib_core.execution.portable import Portable
 from naslib_core.harness.batch import Batch, Options
 from naslib_core.harness.method_record import method_record
-from naslib_core.harness.portable import Portable
 from naslib_core.harness.testbed import Testbed
 from naslib_core.registry.method import Method
 from naslib_core.store import shard

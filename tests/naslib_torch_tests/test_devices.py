@@ -11,7 +11,7 @@ import pytest
 import torch
 
 import naslib_core as nas
-from naslib_core.harness import cluster, provenance, worker
+from naslib_core.execution import cluster, provenance, worker
 from naslib_torch import devices
 from toy_training import toy
 

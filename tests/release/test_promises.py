@@ -39,6 +39,21 @@ def test_a_study_of_format_1_still_reports_and_replays(study):
     assert (found.differences, found.replayed) == ((), found.stored)
 
 
+@pytest.mark.parametrize("frame", ["final", "trials", "incumbents", "front", "logs"])
+def test_a_study_of_format_2_opens_whole(frame):
+    expected = pd.read_csv(HERE / "format-2" / f"{frame}.csv", engine="pyarrow")
+    found = getattr(nas.load(HERE / "format-2/study"), frame)()[expected.columns]
+    assert len(found) > 0
+    assert found.to_csv() == expected.astype(found.dtypes).to_csv()
+
+
+def test_a_study_of_format_2_with_limits_sources_and_workers_reports_and_replays(tmp_path):
+    study = shutil.copytree(HERE / "format-2", tmp_path / "copy") / "study"
+    assert "the 75% quantile" in nas.load(study).report().read_text()
+    found = nas.verify(study, sample=None, progress=False)
+    assert (found.differences, found.replayed) == ((), 8)
+
+
 def test_a_table_of_format_1_opens_whole():
     table = nas.read_table(FORMAT_1 / "table.arrow")
     assert [schedule.checkpoints for schedule in table.schedules] == [(2,), (1, 3, 9)]

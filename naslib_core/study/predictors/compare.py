@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from naslib_core.benchmark import Budget, fingerprint_of, side_table, zero_cost
 from naslib_core.errors import InputError, quoted
-from naslib_core.harness import extension, provenance
-from naslib_core.harness.executors import Executor, executor_for
+from naslib_core.execution import provenance
+from naslib_core.execution.executors import Executor, executor_for
+from naslib_core.execution.portable import Portable
+from naslib_core.execution.worker import Crashed
+from naslib_core.harness import extension
 from naslib_core.harness.method_record import method_record, uses_trainer
 from naslib_core.harness.plan import MOST_RUNS, fits, refuse_unmet
-from naslib_core.harness.portable import Portable
 from naslib_core.harness.testbed import Testbed
-from naslib_core.harness.worker import Crashed
 from naslib_core.registry.predictor import PredictorLike, PredictorSpec
 from naslib_core.space import Architecture
 from naslib_core.space.base import as_architecture
@@ -348,19 +349,14 @@ def _run(
 
 def _dispatch(works: Sequence[SplitWork], executor: Executor) -> Iterator[Finished]:
     """Get all work done. A predictor is blamed when it has ended a process twice on its own."""
-    waiting, running, deaths = deque(works), 0, Counter[int]()
-    while waiting or running:
-        while waiting and running < executor.capacity:
-            executor.submit(waiting.popleft())
-            running += 1
-        for work, result in executor.collect():
-            running -= 1
-            if isinstance(result, Finished):
-                yield result
-            elif isinstance(result, Crashed) and len(work.entrants) > 1:
-                waiting += [replace(work, entrants=(entrant,)) for entrant in work.entrants]
-            elif isinstance(result, Crashed) and deaths[id(work.entrants[0])]:
-                yield work.crashed(f"the run ended its process twice ({result.detail})")
-            else:
-                deaths[id(work.entrants[0])] += isinstance(result, Crashed)
-                waiting.append(work)
+    waiting, deaths = deque(works), Counter[int]()
+    for work, result in executor.drain(waiting):
+        if isinstance(result, Finished):
+            yield result
+        elif isinstance(result, Crashed) and len(work.entrants) > 1:
+            waiting += [replace(work, entrants=(entrant,)) for entrant in work.entrants]
+        elif isinstance(result, Crashed) and deaths[id(work.entrants[0])]:
+            yield work.crashed(f"the run ended its process twice ({result.detail})")
+        else:
+            deaths[id(work.entrants[0])] += isinstance(result, Crashed)
+            waiting.append(work)

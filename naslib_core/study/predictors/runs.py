@@ -14,8 +14,8 @@ import numpy as np
 import threadpoolctl
 
 from naslib_core.benchmark import Outcome, Problem, Query
-from naslib_core.harness import provenance
-from naslib_core.harness.portable import Portable
+from naslib_core.execution import provenance
+from naslib_core.execution.portable import Portable
 from naslib_core.harness.session import Session
 from naslib_core.harness.shared_state import SharedState
 from naslib_core.harness.simulation import simulate

@@ -12,7 +12,7 @@ import time
 import pytest
 
 import naslib_core as nas
-from naslib_core.harness import cluster, provenance, worker
+from naslib_core.execution import cluster, provenance, worker
 from naslib_core.harness.testbed import Testbed
 from naslib_core.store.manifest import Protocol
 from toy_tables import run, toy_table

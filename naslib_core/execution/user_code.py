@@ -17,8 +17,9 @@ import itertools
 import numbers
 import sys
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from enum import Enum
+from importlib import metadata
 from pathlib import PurePath
 from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
@@ -52,6 +53,24 @@ def is_own(module: str | None) -> bool:
     loaded = sys.modules.get(package)
     place = str(getattr(loaded, "__file__", None) or getattr(loaded, "__path__", ""))
     return package == "__main__" or not ("site-packages" in place or "dist-packages" in place)
+
+
+def distribution_of(module: str) -> tuple[str | None, str | None]:
+    """Return the name and version of the distribution that holds a module, if one does."""
+    package = module.partition(".")[0]
+    plugins = {plugin.owner: plugin for plugin in catalog().plugins}
+    for entry in (*catalog().entries("method"), *catalog().entries("predictor")):
+        if entry.reference.partition(":")[0].partition(".")[0] == package:
+            return plugins[entry.owner].distribution, plugins[entry.owner].version
+    if not is_own(module) and package in _distributions():
+        name = _distributions()[package][0]
+        return name, metadata.version(name)
+    return None, None
+
+
+@functools.cache
+def _distributions() -> Mapping[str, list[str]]:
+    return metadata.packages_distributions()
 
 
 class Variable(NamedTuple):

@@ -20,8 +20,7 @@ from typing import Any, Generic, TypeVar
 import cloudpickle
 
 from naslib_core.errors import InputError
-from naslib_core.harness.method_record import distribution_of
-from naslib_core.harness.user_code import UserCode, Variable, is_own
+from naslib_core.execution.user_code import UserCode, Variable, distribution_of, is_own
 
 T = TypeVar("T")
 

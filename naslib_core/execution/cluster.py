@@ -18,10 +18,10 @@ from typing import TYPE_CHECKING, Any
 import filelock
 
 from naslib_core.errors import InputError, import_extra
-from naslib_core.harness import provenance
-from naslib_core.harness.executors import Executor
-from naslib_core.harness.portable import Portable, UnfitError
-from naslib_core.harness.worker import Work, Worker, visible_gpus
+from naslib_core.execution import provenance
+from naslib_core.execution.executors import Executor
+from naslib_core.execution.portable import Portable, UnfitError
+from naslib_core.execution.worker import Work, Worker, visible_gpus
 from naslib_core.store.cache import data_folder
 from naslib_core.store.manifest import Environment
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 from concurrent import futures
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
-from naslib_core.harness.portable import Portable
-from naslib_core.harness.worker import Work, Worker, gpu_for
+from naslib_core.execution.portable import Portable
+from naslib_core.execution.worker import Work, Worker, gpu_for
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -39,6 +40,17 @@ class Executor(ABC):
         The result is ``Crashed`` if its process died, and ``None`` if it was lost through no fault
         of its own. What the work raised is raised.
         """
+
+    def drain(self, waiting: deque[Any]) -> Iterator[tuple[Any, Any]]:
+        """Yield all work with its result, as ``collect`` does. The caller may queue more."""
+        running = 0
+        while waiting or running:
+            while waiting and running < self.capacity:
+                self.submit(waiting.popleft())
+                running += 1
+            for ended in self.collect():
+                running -= 1
+                yield ended
 
     def __enter__(self) -> Self:
         return self
@@ -116,7 +128,7 @@ def executor_for(
 ) -> Executor:
     """Return the executor for work made of these parts. ``apart`` rules out this process."""
     if scheduler is not None:
-        from naslib_core.harness.cluster import Cluster
+        from naslib_core.execution.cluster import Cluster
 
         return Cluster(parts, scheduler, threads)
     return Processes(parts, jobs, threads) if jobs > 1 or apart else InProcess()

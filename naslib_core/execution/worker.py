@@ -9,7 +9,7 @@ import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
-from naslib_core.harness import provenance
+from naslib_core.execution import provenance
 
 if TYPE_CHECKING:
     import loky
