@@ -21,7 +21,7 @@ sys.path.append(str(Path(__file__).parent))
 from small_fits import PROBLEMS, benchmark
 
 PEERS = ("optuna:sampler=tpe", "optuna:sampler=gp")
-SEEDS, EARLY, LATE, MOST = 20, 30, 60, 90
+SEEDS, EARLY, LATE = 20, 30, 60
 
 
 def curves(method, trainings, out):
@@ -60,7 +60,7 @@ def main():
     options = parser.parse_args()
     peers, behind = {peer: curves(peer, LATE, options.out) for peer in PEERS}, False
     for method in options.methods:
-        ours = curves(method, MOST, options.out)
+        ours = curves(method, LATE, options.out)
         for peer, theirs in peers.items():
             print(f"\n{method} against {peer}")
             heads = ("ours at 30", "theirs", "ours at 60", "theirs", "wins at 30", "to match 60")

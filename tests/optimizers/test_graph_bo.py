@@ -12,7 +12,7 @@ from naslib_core.analysis.fronts import hypervolume
 from naslib_core.benchmark.side_table import SideTable
 from naslib_optimizers.model_based import goal
 from naslib_optimizers.model_based.early_stopping import EarlyStopping
-from naslib_optimizers.model_based.model import Model, Trend
+from naslib_optimizers.model_based.model import Model, Trend, fitted
 from naslib_optimizers.model_based.targets import magnitude, raw
 from naslib_optimizers.predictors.gaussian_process import KernelLearner
 from toy_tables import run
@@ -46,7 +46,7 @@ def test_with_telling_curves_most_trainings_stop_and_the_answer_is_better():
     results = run(methods, curves, seeds=5, evaluations=12)
     trials = results.trials("graph-bo")
     counts = trials.fidelity.value_counts()
-    assert counts[1] > 1.5 * counts[9]
+    assert counts[1] > 3 * counts[9]
     assert trials.resume.notna().equals(trials.fidelity > 1)
     assert 2 * mean_rank(results, methods[0]) < mean_rank(results, methods[1])
 
@@ -57,10 +57,10 @@ def test_the_share_that_goes_on_follows_what_the_curves_are_worth(telling, low, 
     for _ in range(5):
         stopping = EarlyStopping([1, 3])
         for number, (final, other) in enumerate(rng.normal(size=(100, 2))):
-            stopping.record((number,), 1, telling * final + (not telling) * other)
-            passed.append(stopping.following((number,), 1) == 3)
+            stopping.record((number,), 1, telling * final + (not telling) * other, None)
+            passed.append(stopping.next_trial() is not None)
             if passed[-1]:
-                stopping.record((number,), 3, final)
+                stopping.record((number,), 3, final, None)
     assert low <= np.reshape(passed, (5, 100))[:, 50:].mean() <= high
 
 
@@ -68,11 +68,11 @@ def test_a_stopped_training_is_expected_to_change_as_the_median_one_did():
     stopping = EarlyStopping([1, 3, 9])
     for name, curve in {"a": [9, 6, 5], "b": [8, 7, np.inf], "c": [10, 8], "d": [20]}.items():
         for fidelity, loss in zip([1, 3, 9], curve, strict=False):
-            stopping.record(name, fidelity, loss)
+            stopping.record(name, fidelity, loss, None)
     assert stopping.expected() == {"c": 8 - 1, "d": 20 - 2 - 1}
 
 
-def started(**options):
+def started(method="graph-bo"):
     problem = nas.Problem(
         space=SPACE,
         metric=nas.Metric("loss", maximize=False),
@@ -81,14 +81,13 @@ def started(**options):
         fidelities=(1, 3, 9),
         resumable=True,
         final_fidelity=9,
-        **options,
     )
-    return nas.Method("graph-bo").start(problem).optimizer
+    return nas.Method(method).start(problem).optimizer
 
 
 def test_it_holds_on_to_no_training_that_has_stopped():
     optimizer, told = started(), []
-    for _ in range(40):
+    for _ in range(80):
         trial, loss = optimizer.ask(), optimizer.rng.random()
         optimizer.tell(trial, nas.Observation(loss, loss, fidelity=trial.fidelity))
         told.append(weakref.ref(trial))
@@ -97,7 +96,7 @@ def test_it_holds_on_to_no_training_that_has_stopped():
 
 
 def test_of_given_short_trainings_only_the_good_unfinished_ones_go_on():
-    optimizer = started()
+    optimizer = started("graph-bo:scouting=0")
     finished, poor, cut_off = [(i,) * 5 for i in range(3)]
     log = [(finished, 1, 3.0), (finished, 3, 2.0), (finished, 9, 1.0), (poor, 1, 4.0)]
     for architecture, fidelity, loss in [*log, (cut_off, 1, 2.5)]:
@@ -167,29 +166,44 @@ def test_it_learns_a_limit_that_only_a_trial_shows(before_training):
     assert 0 <= lacking[methods[0]] < min(0.005, lacking[methods[1]])
 
 
-def test_a_trend_is_a_gaussian_process_with_the_hints_in_its_mean_and_kernel():
+def test_a_model_with_hints_is_a_mixture_of_two_gaussian_processes():
     rng = np.random.default_rng(0)
     rows, values = rng.normal(size=(15, 5)), dict(enumerate(rng.normal(size=9)))
     learner = KernelLearner(np.full(3, 1 / 3), np.eye(3))
     trend = Trend(np.array([1.0, 0.2]), np.array([0.5, 2.0]))
-    model = Model(values, raw, learner, trend)
+    model = Model(values, raw, [learner], trend)
     model.refit(range(9), rows[:9], 0, 0)
     model.offer(rows[9:])
 
     kernel, hints = learner.kernel(), rows[:, 3:]
-    scaled, prior = rows[:, :3] * kernel.scales, hints @ trend.means
-    joint = kernel.between(scaled, scaled) + hints * trend.variances @ hints.T
-    joint += kernel.noise * np.eye(15)
-    gain = joint[9:, :9] @ np.linalg.inv(joint[:9, :9])
-    means, spreads = model.beliefs()
-    assert means == pytest.approx(prior[9:] + gain @ (model.targets - prior[:9]))
-    assert spreads**2 == pytest.approx(np.diag(joint[9:, 9:] - gain @ joint[:9, 9:]))
+    scaled, parts = rows[:, :3] * kernel.scales, []
+    for used in (0, 1):
+        prior = used * hints @ trend.means
+        joint = kernel.between(scaled, scaled) + used * hints * trend.variances @ hints.T
+        joint += kernel.noise * np.eye(15)
+        gain = joint[9:, :9] @ np.linalg.inv(joint[:9, :9])
+        density = stats.multivariate_normal(prior[:9], joint[:9, :9]).pdf(model.targets)
+        mean = prior[9:] + gain @ (model.targets - prior[:9])
+        parts.append((density, mean, np.diag(joint[9:, 9:] - gain @ joint[:9, 9:]) + mean**2))
+    densities, means, squares = map(np.array, zip(*parts, strict=True))
+    chances = densities / densities.sum()
+    found, spreads = model.beliefs()
+    assert found == pytest.approx(chances @ means)
+    assert spreads**2 + found**2 == pytest.approx(chances @ squares)
+
+
+@pytest.mark.parametrize("column", [0, 1])
+def test_the_prior_that_explains_the_results_is_chosen(column):
+    features = np.random.default_rng(0).normal(size=(30, 2))
+    learners = [KernelLearner(weights, np.zeros((2, 0))) for weights in np.eye(2)]
+    posterior = fitted(learners, features, features[:, column], 0, 0)
+    assert posterior.kernel.scales.argmax() == column
 
 
 def test_targets_lead_back_to_values_within_their_range_and_beyond():
     values = dict(enumerate([1.0, 2.0, 2.0, 4.0, 8.0]))
     learner = KernelLearner(np.ones(1), np.ones((1, 1)))
-    model = Model(values, magnitude, learner, Trend(np.zeros(0), np.zeros(0)))
+    model = Model(values, magnitude, [learner], Trend(np.zeros(0), np.zeros(0)))
     model.refit(range(5), np.zeros((5, 1)), 0, 0)
     assert model.to_values(model.targets) == pytest.approx(list(values.values()))
     points = np.array([0.5, 3.0, 20.0])

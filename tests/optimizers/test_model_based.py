@@ -148,7 +148,7 @@ def test_a_batch_of_nasbowl_has_no_two_isomorphic_cells():
 
 def test_graph_bo_names_the_tables_that_its_page_says_it_was_tuned_on():
     page = (Path(__file__).parents[2] / "docs/graph-bo.md").read_text()
-    sentence = page.partition("were chosen on four tables:")[2].partition("using validation")[0]
+    sentence = page.partition("on the suite `tuning`:")[2].partition("validation results")[0]
     optimizer = nas.Method("graph-bo").optimizer
     assert list(optimizer.tuned_on) == re.findall("`(.+?)`", sentence)
     assert f"about {optimizer.tuning_evaluations:,} looked-up evaluations" in page

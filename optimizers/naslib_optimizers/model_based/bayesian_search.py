@@ -11,7 +11,6 @@ from naslib_optimizers.model_based.hints import Hints
 from naslib_optimizers.model_based.history import History
 from naslib_optimizers.model_based.model import Encoder, Model, Trend
 from naslib_optimizers.model_based.targets import TARGETS, TargetName, magnitude
-from naslib_optimizers.predictors.gaussian_process import KernelLearner
 
 _GROWTH = 0.2
 
@@ -40,11 +39,10 @@ class BayesianSearch:
     ) -> None:
         self.history, self._encoder, self._hints, self._goal = history, encoder, hints, goal
         self._size, self._memory, self._steps, self._climbs = pool, memory, steps, neighbors
-        prior = encoder.weights, encoder.ties, encoder.prior
-        self.loss = Model(history.losses, TARGETS[targets], KernelLearner(*prior), hints.trend)
+        self.loss = Model(history.losses, TARGETS[targets], encoder.learners(), hints.trend)
         flat = Trend(0 * hints.trend.means, hints.trend.variances)
         self._measures = {
-            name: Model(history.measures[name], magnitude, KernelLearner(*prior), flat)
+            name: Model(history.measures[name], magnitude, encoder.learners(), flat)
             for name in goal.modelled
         }
         self._until_refit = 0

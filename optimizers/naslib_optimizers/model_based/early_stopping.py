@@ -13,7 +13,7 @@ from naslib_optimizers.multi_fidelity.rungs import rungs_of
 _ETA = 3
 _DEPTH = 9
 _LEAST_SHARE = 0.2
-_MARGIN = 1.5
+_MARGIN = 2
 _WITNESSES = 3
 
 
@@ -21,21 +21,36 @@ class EarlyStopping:
     """Decides at a few rungs of one training's curve whether the training goes on.
 
     It does if it ranks in the best fifth at that rung. The share grows where the curves mislead: it
-    is at least half as much again as would have let the three best finished trainings through. So
-    where early results say nothing, it soon reaches all.
+    is at least twice what would have let the best finished trainings through, which are the best
+    third of them and at most three.
     """
 
     def __init__(self, ladder: Sequence[int]) -> None:
         rungs = rungs_of(ladder, eta=_ETA, minimum=ladder[-1] // _DEPTH)
         self.fidelities = [rung.fidelity for rung in rungs]
         self._losses: list[dict[nas.Architecture, float]] = [{} for _ in rungs]
+        self._paused: dict[nas.Architecture, tuple[int, float, nas.Trial | None]] = {}
 
-    def record(self, architecture: nas.Architecture, fidelity: int, loss: float) -> None:
-        """Take in a result at one of the ``fidelities``."""
+    def record(
+        self, architecture: nas.Architecture, fidelity: int, loss: float, trial: nas.Trial | None
+    ) -> None:
+        """Take in a result at one of the ``fidelities``, with the trial to resume, if any."""
         self._losses[self.fidelities.index(fidelity)][architecture] = loss
+        self._paused[architecture] = -fidelity, loss, trial
 
-    def following(self, architecture: nas.Architecture, fidelity: int) -> int | None:
-        """Return the fidelity to which a recorded training goes on, or ``None`` if it stops."""
+    def stop(self, architecture: nas.Architecture) -> None:
+        """End a training, whatever its loss."""
+        self._paused.pop(architecture, None)
+
+    def next_trial(self) -> nas.Trial | None:
+        """Continue the furthest and best paused training that deserves it; those before it end."""
+        for architecture in sorted(self._paused, key=lambda a: self._paused[a][:2]):
+            fidelity, _, trial = self._paused.pop(architecture)
+            if (following := self._following(architecture, -fidelity)) is not None:
+                return nas.Trial(architecture, fidelity=following, resume=trial)
+        return None
+
+    def _following(self, architecture: nas.Architecture, fidelity: int) -> int | None:
         rung = self.fidelities.index(fidelity)
         here, final = self._losses[rung], self._losses[-1]
         if here is final or here[architecture] == math.inf:
@@ -45,8 +60,8 @@ class EarlyStopping:
             own = here[of]
             return sum(loss < own for loss in here.values()) / len(here)
 
-        finished = (a for a in final if a in here and final[a] < math.inf)
-        best = heapq.nsmallest(_WITNESSES, finished, key=final.__getitem__)
+        finished = [a for a in final if a in here and final[a] < math.inf]
+        best = heapq.nsmallest(min(len(finished) // 3, _WITNESSES), finished, key=final.__getitem__)
         share = max([_LEAST_SHARE, *(_MARGIN * ahead(a) for a in best)])
         return self.fidelities[rung + 1] if ahead(architecture) < share else None
 

@@ -32,11 +32,12 @@ _FEWEST_SCOUTS, _MOST_SCOUTS = 8, 100
 class GraphBo(SingleFidelity):
     """A Gaussian process on ranks, over the choices, counts from the graph and free measures.
 
-    Where the ladder has a step that costs at most an eighth of a full training, the same search
-    first runs there for ``scouting`` evaluations, and its best predictions are the first full
-    trials. Otherwise ``initial`` random architectures are. After ``repeat_after`` results, a share
-    ``repeats`` of the trials trains one of the best again, unless the first repeats show that
-    there is no noise. Nothing else is proposed twice.
+    On a learning curve it stops poor trainings early. Otherwise, where the ladder has a step that
+    costs at most an eighth of a full training, the same search first runs there for ``scouting``
+    evaluations, and its best predictions are the first full trials. After ``repeat_after`` full
+    results, a share ``repeats`` of the trials trains one of the best again, unless the first
+    repeats show that there is no noise. It also uses the study's objectives, limits and sources,
+    and the zero-cost ``scores`` that it is given.
     """
 
     class Config(nas.Config):
@@ -71,11 +72,15 @@ class GraphBo(SingleFidelity):
 
     tuned_on = (
         "nasbench201/cifar10",
+        "transnas-macro/class-scene",
+        "transnas-micro/autoencoder",
+        "nasbench-mr/cls-50-1000",
         "nasbench-graph/cora",
         "nasbench-graph/arxiv",
+        "nmt-hpo/so-en",
         "nas-hpo/protein",
     )
-    tuning_evaluations = 770_000
+    tuning_evaluations = 1_250_000
 
     revision = 2
 
@@ -102,9 +107,8 @@ class GraphBo(SingleFidelity):
         self.main, self.scout = self.new_search(), self.new_search()
         self.repeats = Repeats()
         self.stopping = self.stopping_plan()
-        self.cheap, self.scouts = (None, 0) if self.stopping else self.scouting_plan()
+        self.cheap, self.scouts = self.scouting_plan()
         self.scouting_now = 0
-        self.going_on: dict[nas.Architecture, nas.Trial] = {}
         self.initial_design = self.hints.favourites[:_HINTED]
         self.answer: nas.Architecture | None = None
 
@@ -147,22 +151,26 @@ class GraphBo(SingleFidelity):
         return EarlyStopping(problem.fidelities) if wanted else None
 
     def scouting_plan(self) -> tuple[int | None, int]:
-        """Return the fidelity to scout at and the number of trials there, which may be 0."""
+        """Return the fidelity of a search of its own, if any, and the number of cheap trials."""
         problem, top = self.problem, self.problem.fidelities[-1]
         cheap = max((f for f in problem.fidelities if 16 * f <= top), default=problem.fidelities[0])
+        cheap = self.stopping.fidelities[0] if self.stopping else cheap
         scouting = self.config.scouting
         if problem.evaluation_cost > 0:
             evaluations = problem.budget.limit / problem.evaluation_cost
             scouting = min(scouting, math.floor(_SCOUTING_SHARE * evaluations))
         count = int(min(scouting * top / cheap, _MOST_SCOUTS))
+        if self.stopping:
+            return None, count
         return (cheap, count) if 8 * cheap <= top and count >= _FEWEST_SCOUTS else (None, 0)
 
     def ask(self) -> nas.Trial | None:
+        problem, stopping = self.problem, self.stopping
+        affordable = problem.spent < _SCOUTING_SHARE * problem.budget.limit
         if self.cheap is not None:
-            scouted, problem = self.scout.history, self.problem
-            affordable = problem.spent < _SCOUTING_SHARE * problem.budget.limit
+            scouted = self.scout.history
             useful = len(self.main.history.tried) < self.config.initial
-            wanted = len(scouted.tried) - len(scouted.barred - scouted.losses.keys()) < self.scouts
+            wanted = scouted.started < self.scouts
             if wanted and affordable and useful and (architecture := self.next_of(self.scout)):
                 self.scouting_now += 1
                 return nas.Trial(architecture, fidelity=self.cheap)
@@ -173,13 +181,17 @@ class GraphBo(SingleFidelity):
                 self.initial_design = self.scout.best_predicted(
                     max(self.config.initial, problem.workers)
                 )
-        if self.going_on:
-            return self.going_on.pop(next(iter(self.going_on)))
+        if stopping:
+            # The first trainings wait at the lowest rung until there are enough to choose from.
+            wanted = affordable and self.main.history.started < self.scouts
+            if wanted and (architecture := self.next_of(self.main)):
+                return nas.Trial(architecture, fidelity=stopping.fidelities[0])
+            if trial := stopping.next_trial():
+                return trial
         if (architecture := self.repeat(when_due=True)) is not None:
             return nas.Trial(architecture)
         if (architecture := self.next_of(self.main)) is not None:
-            first = None if self.stopping is None else self.stopping.fidelities[0]
-            return nas.Trial(architecture, fidelity=first)
+            return nas.Trial(architecture, fidelity=stopping.fidelities[0] if stopping else None)
         architecture = self.repeat(when_due=False)
         return None if architecture is None else nas.Trial(architecture)
 
@@ -228,7 +240,6 @@ class GraphBo(SingleFidelity):
                 return
             self.repeats.count(architecture)
         self.main.history.tried[architecture] = None
-        self.going_on.pop(architecture, None)
         self.take_in(architecture, observation, None)
         self.main.invalidate()
 
@@ -254,7 +265,7 @@ class GraphBo(SingleFidelity):
     def take_in(
         self, architecture: nas.Architecture, observation: nas.Observation, trial: nas.Trial | None
     ) -> None:
-        """Enter a result of the main search, and decide whether its training goes on."""
+        """Enter a result of the main search."""
         history, stopping = self.main.history, self.stopping
         loss, fidelity = self.record(history, architecture, observation), observation.fidelity
         if loss is None:
@@ -267,13 +278,10 @@ class GraphBo(SingleFidelity):
             loss = history.losses[architecture] = self.repeats.means[architecture]
         self.answer = self.repeats.incumbent()
         if stopping:
-            stopping.record(architecture, fidelity, loss)
+            stopping.record(architecture, fidelity, loss, trial)
             history.losses.update(stopping.expected())
-            following = None if observation.failed else stopping.following(architecture, fidelity)
-            if following is not None:
-                self.going_on[architecture] = nas.Trial(
-                    architecture, fidelity=following, resume=trial
-                )
+            if observation.failed:
+                stopping.stop(architecture)
 
     def incumbent(self) -> nas.Architecture | None:
         return super().incumbent() if self.answer is None else self.answer

@@ -12,7 +12,7 @@ from naslib_core import Architecture, Problem
 from naslib_core.space import encodings
 from naslib_core.space.encodings import scalar_positions
 from naslib_core.typing import Floats
-from naslib_optimizers.predictors.gaussian_process import Prior
+from naslib_optimizers.predictors.gaussian_process import KernelLearner, Prior
 
 # Each block's share of the prior variance. docs/graph-bo.md says how these were found.
 _GRAPH = {
@@ -28,12 +28,16 @@ _GRAPH = {
 _STRUCTURAL_CHOICES = 1.0
 _SCALAR_CHOICES = 6.0
 _OFF_THE_SCALE = 0.05
-_MEASURES = 0.3
+_MEASURES = 0.4
 
 # How far, as a standard deviation of its logarithm, the data may move a weight.
 _OVERALL_SPREAD, _BLOCK_SPREAD, _GROUP_SPREAD = 0.5, 0.6, 0.4
 
-_FARTHEST = 10.0
+_FARTHEST = 5.0
+
+# The fine prior has shorter length scales, and less weight on trends and on the graph's counts.
+_FINE_PRIOR = Prior(linear=0.08, noise=0.05, noise_spread=0.9)
+_FINE_TOTAL, _FINE_COUNTS, _FINE_SPREAD = 2.0, 0.2, 1.4
 
 
 class _Block(NamedTuple):
@@ -43,6 +47,7 @@ class _Block(NamedTuple):
     weight: float
     groups: Sequence[object] | None = None
     indicators: bool = False
+    counted: bool = False
 
 
 class GraphFeatures:
@@ -52,8 +57,6 @@ class GraphFeatures:
     and ``ties`` are the prior for a ``KernelLearner``. Without ``choices`` there are only the
     counts from the graph and the measures.
     """
-
-    prior = Prior()
 
     def __init__(
         self,
@@ -101,7 +104,7 @@ class GraphFeatures:
                 weight = _GRAPH[name] * self._structural
                 # The first op of a kind changes more than the fourth.
                 counts = values if name == "shape" else np.sqrt(values)
-                blocks.append(_Block(counts, weight, groups, name == "pairs"))
+                blocks.append(_Block(counts, weight, groups, name == "pairs", counted=True))
         if self._measures:
             rows = map(self._measure, architectures)
             sizes = np.array([[row.get(name, np.nan) for name in self._measures] for row in rows])
@@ -125,6 +128,7 @@ class GraphFeatures:
         self._kept = kept = np.array(sorted(firsts.values()), dtype=np.intp)
         self._means, self._spreads = means[kept], spreads[kept]
         self.weights: Floats = weights[kept] / weights[kept].sum()
+        self._counted = np.array([block.counted for block in blocks])[owners[kept]]
 
         numbers: dict[object, int] = {None: 0}
         named = [g for b, w in zip(blocks, widths, strict=True) for g in b.groups or [None] * w]
@@ -136,6 +140,16 @@ class GraphFeatures:
                 _GROUP_SPREAD * _memberships(groups, np.unique(groups[groups > 0])),
             ]
         )
+
+    def learners(self) -> list[KernelLearner]:
+        """Return a learner for the broad prior, and one for the fine prior."""
+        others = np.where(self._counted, _FINE_COUNTS, 1.0) * self.weights
+        return [
+            KernelLearner(self.weights, self.ties),
+            KernelLearner(
+                _FINE_TOTAL * others / others.sum(), _FINE_SPREAD * self.ties, _FINE_PRIOR
+            ),
+        ]
 
     def __call__(self, architectures: Sequence[Architecture]) -> Floats:
         if not architectures:

@@ -10,11 +10,11 @@ import numpy as np
 from naslib_core import Architecture, Problem
 from naslib_core.typing import Floats
 from naslib_optimizers.model_based.history import History
-from naslib_optimizers.model_based.model import Encoder, Trend
+from naslib_optimizers.model_based.model import Encoder, Trend, fitted
 from naslib_optimizers.model_based.targets import rank
-from naslib_optimizers.predictors.gaussian_process import KernelLearner, Posterior
+from naslib_optimizers.predictors.gaussian_process import Posterior
 
-_SLOPE, _SLOPE_VARIANCE = 1.0, 1.0
+_SLOPE, _SLOPE_VARIANCE = 1.5, 1.5
 _STEPS = 10
 _FAVOURITES = 20
 _MOST_RESULTS = 400
@@ -69,9 +69,8 @@ class Hints:
         order, half = np.argsort(targets.mean(axis=1), kind="stable"), _MOST_RESULTS // 2
         kept = np.append(order[:half], rng.permutation(order[half:])[:half])
         features = encoder([evidence.architectures[i] for i in kept.tolist()])
-        learner = KernelLearner(encoder.weights, encoder.ties, encoder.prior)
-        learner.learn(features, targets[kept].mean(axis=1), _STEPS)
-        return Posterior(learner.kernel(), features, 0), targets[kept]
+        targets = targets[kept]
+        return fitted(encoder.learners(), features, targets.mean(axis=1), _STEPS, 0), targets
 
     def _climb(self, history: History, evidence: Sequence[Evidence]) -> None:
         guesses: dict[Architecture, float] = {}

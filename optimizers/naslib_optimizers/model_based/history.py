@@ -32,6 +32,11 @@ class History:
         self.measures: defaultdict[str, dict[Architecture, float]] = defaultdict(dict)
         self.barred: set[Architecture] = set()
 
+    @property
+    def started(self) -> int:
+        """The number of architectures tried, less those that a limit kept from being trained."""
+        return len(self.tried) - sum(a not in self.losses for a in self.barred)
+
     def best(self, count: int) -> list[Architecture]:
         """Return the architectures with the lowest losses within the limits, best first."""
         allowed = itertools.filterfalse(self.barred.__contains__, self.losses)

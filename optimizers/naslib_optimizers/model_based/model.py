@@ -9,15 +9,19 @@ import numpy as np
 
 from naslib_core import Architecture
 from naslib_core.typing import Floats
-from naslib_optimizers.predictors.gaussian_process import KernelLearner, Posterior, Prior
+from naslib_optimizers.predictors.gaussian_process import KernelLearner, Posterior
+
+_ODDS, _EVEN = 4.0, 24
+"""The log odds of a broad prior against a fine one at first, and the results that even them."""
 
 
 class Encoder(Protocol):
-    """Turns architectures into features, and holds the prior of a ``KernelLearner`` on them."""
+    """Turns architectures into features, and knows what to believe about them beforehand."""
 
     weights: Floats
-    ties: Floats
-    prior: Prior
+
+    def learners(self) -> list[KernelLearner]:
+        """Return a new learner for each prior, the broadest first."""
 
     def __call__(self, architectures: Sequence[Architecture]) -> Floats:
         """Return a row for each architecture."""
@@ -34,18 +38,19 @@ class Model:
     """A Gaussian process on ``scale`` of ``values``, over a pool of candidates.
 
     A row of features ends in the hints, if there are any. They enter as a linear trend whose slopes
-    are integrated out (Rasmussen and Williams, section 2.7), so a hint counts as far as the
-    results bear it out. An architecture that has no value yet counts as having its prediction.
+    are integrated out (Rasmussen and Williams, section 2.7). At even odds beforehand they are all
+    0, so a hint counts as far as the results bear it out. An architecture that has no value yet
+    counts as having its prediction.
     """
 
     def __init__(
         self,
         values: Mapping[Architecture, float],
         scale: Callable[[Floats], Floats],
-        learner: KernelLearner,
+        learners: Sequence[KernelLearner],
         trend: Trend,
     ) -> None:
-        self._values, self._scale, self._learner, self._trend = values, scale, learner, trend
+        self._values, self._scale, self._learners, self._trend = values, scale, learners, trend
         self.slopes = trend.means
 
     def refit(self, tried: Sequence[Architecture], rows: Floats, steps: int, room: int) -> None:
@@ -56,8 +61,8 @@ class Model:
         self._fantasies, self._hints = [0.0] * len(self.observed), rows[known, width:]
         self.update()
         features, waiting = rows[known, :width], [a for a in tried if a not in self._values]
-        self._learner.learn(features, self.targets - self._hints @ self.slopes, steps)
-        self._posterior = Posterior(self._learner.kernel(), features, len(waiting) + room)
+        targets = self.targets - self._hints @ self.slopes
+        self._posterior = fitted(self._learners, features, targets, steps, len(waiting) + room)
         self._offered = rows[:0, width:]
         if waiting:
             self.offer(rows[~known])
@@ -93,8 +98,15 @@ class Model:
             return self._means, spreads
         columns = np.column_stack([self.targets, self._hints])
         white, (priors, variances) = self._posterior.whitened(columns), self._trend
-        covariance = np.linalg.inv(white[:, 1:].T @ white[:, 1:] + np.diag(1 / variances))
-        self.slopes = covariance @ (white[:, 0] @ white[:, 1:] + priors / variances)
+        precision = white[:, 1:].T @ white[:, 1:] + np.diag(1 / variances)
+        covariance = np.linalg.inv(precision)
+        slopes = covariance @ (white[:, 0] @ white[:, 1:] + priors / variances)
+        # The odds against slopes of exactly 0 are the prior's density there over the posterior's.
+        evidence = slopes @ precision @ slopes - priors @ (priors / variances)
+        evidence -= np.linalg.slogdet(precision)[1] + np.log(variances).sum()
+        useful = (1 + np.tanh(evidence / 4)) / 2
+        self.slopes = useful * slopes
+        covariance = useful * (covariance + (1 - useful) * np.outer(slopes, slopes))
         means, spreads = self._posterior.beliefs(columns)
         unexplained = self._offered - means[:, 1:]
         self._means = means[:, 0] + unexplained @ self.slopes
@@ -116,6 +128,19 @@ class Model:
         """Invert ``to_values``."""
         known = np.isfinite(self._raw)
         return _along(values, self._raw[known], self.targets[known])
+
+
+def fitted(
+    learners: Sequence[KernelLearner], features: Floats, targets: Floats, steps: int, room: int
+) -> Posterior:
+    """Let the learners learn, and return the posterior that explains the targets best."""
+    posteriors, costs, handicap = [], [], _ODDS * max(1 - len(targets) / _EVEN, -0.5)
+    for place, learner in enumerate(learners):
+        learner.learn(features, targets, steps)
+        posteriors.append(Posterior(learner.kernel(), features, room))
+        prior = handicap * place + learner.theta @ learner.theta / 2
+        costs.append(posteriors[-1].surprise(targets) + prior)
+    return posteriors[int(np.argmin(costs))]
 
 
 def _along(points: Floats, xs: Floats, ys: Floats) -> Floats:

@@ -13,7 +13,7 @@ from naslib_core import Architecture, Problem
 from naslib_core.space import encodings
 from naslib_core.typing import Floats
 from naslib_optimizers.model_based.graph_features import GraphFeatures
-from naslib_optimizers.predictors.gaussian_process import Prior
+from naslib_optimizers.predictors.gaussian_process import KernelLearner, Prior
 
 # Prior weights. docs/graph-bo.md says how these were found.
 _TOTAL = 4.0
@@ -24,6 +24,8 @@ _GRAPH, _MEASURES = 0.5, 0.05
 # How far, as a standard deviation of its logarithm, the data may move a weight.
 _OVERALL_SPREAD, _SETTING_SPREAD = 0.7, 1.3
 
+_PRIOR = Prior(linear=0.03, noise=0.015, least_noise=1e-4, noise_spread=1.2, constant=0.3)
+
 
 class RangeFeatures:
     """Turns architectures into features. ``weights`` and ``ties`` are a ``KernelLearner``'s prior.
@@ -33,8 +35,6 @@ class RangeFeatures:
     not. The blocks of a repeat share what is learned about a setting, and its mean over the active
     blocks is a feature too. The counts from the graph and the free measures follow.
     """
-
-    prior = Prior(linear=0.03, noise=0.015, least_noise=1e-4, noise_spread=1.2, constant=0.3)
 
     def __init__(
         self, problem: Problem, sample: Sequence[Architecture], *, graph: bool, measures: bool
@@ -83,6 +83,10 @@ class RangeFeatures:
         self.ties[:, -1] = _OVERALL_SPREAD
         self.ties[np.arange(len(columns)), settings[columns]] = _SETTING_SPREAD
         self.ties[len(columns) :, width:-1] = self._more.ties
+
+    def learners(self) -> list[KernelLearner]:
+        """Return a learner for the one prior."""
+        return [KernelLearner(self.weights, self.ties, _PRIOR)]
 
     def __call__(self, architectures: Sequence[Architecture]) -> Floats:
         vectors: Any = np.array(architectures)  # once, and not in each encoding

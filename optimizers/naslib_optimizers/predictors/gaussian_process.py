@@ -190,6 +190,11 @@ class Posterior:
         """Return the targets made independent, with a variance of 1 if the kernel is right."""
         return self._whitener[: self._count, : self._count] @ targets
 
+    def surprise(self, targets: Floats) -> float:
+        """Return the negative log marginal likelihood of the targets, less a constant."""
+        white = self.whitened(targets)
+        return float(white @ white / 2 - np.log(self._whitener.diagonal()[: self._count]).sum())
+
     def errors(self, targets: Floats) -> Floats:
         """Return the expected noise in each observed row's target."""
         whitener = self._whitener[: self._count, : self._count]

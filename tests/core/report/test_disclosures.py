@@ -47,14 +47,14 @@ def test_graph_bo_is_not_held_out_where_it_was_tuned():
     tuned, other = (study(["graph-bo"], [table(n)], **options) for n in ("nas-hpo/protein", "new"))
     assert (practice(tuned, 12).status, practice(other, 12).status) == ("not met", "met")
     assert "graph-bo on nas-hpo/protein are therefore not held out" in paragraph(tuned)
-    assert "with 770,000 evaluations" in paragraph(other)
+    assert "with 1,250,000 evaluations" in paragraph(other)
 
 
 def test_graph_bos_tuning_is_disclosed_in_a_study_that_did_not_record_it():
     results = nas.load(OLD).rename({"graph-bo": "Ours"})
     assert practice(results, 12).status == "not met"
     assert "Ours was tuned on nas-hpo/protein, which favours it there" in printed(results)
-    assert "with 770,000 evaluations" in paragraph(results)
+    assert "with 1,250,000 evaluations" in paragraph(results)
     assert "Which measures the methods read for free was not recorded" in paragraph(results)
 
 
