@@ -361,7 +361,7 @@ class Search:
             return search_status(log)
 
     def __repr__(self) -> str:
-        return f"<search {self.path}>"
+        return str(self)
 
 
 def _why_nothing_started(log: SearchLog) -> str:

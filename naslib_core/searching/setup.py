@@ -122,6 +122,7 @@ class Setup:
         for need in sorted(self.method.needs):
             if not offers(self.testbed, need):
                 remedy = "choose another method" + " or benchmark" * (not own)
+                remedy = self.testbed.benchmark.obstacle(need) or remedy
                 if own and need not in ("choices", "sources", "parameters"):
                     remedy = _REMEDIES.get(need, "run it as nas.search(benchmark, ...)")
                 meaning = f" ({NEEDS[need]})" if need in NEEDS else ""
@@ -138,7 +139,8 @@ class Setup:
         )
         if configs and not self.observes:
             raise InputError(
-                f"method {self.method.label!r} cannot take start_from, since it has no observe()"
+                f"method {self.method.label!r} cannot take start_from, since it has no observe(); "
+                "leave it out, or choose another method"
             )
         for place, config in enumerate(configs):
             if isinstance(config, Mapping) and not space.choices:

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from naslib_core.data import replacing
 from naslib_core.errors import InputError
 from naslib_torch.calling import as_tensors, called, evaluating
-from naslib_torch.data.columns import encoded
+from naslib_torch.data.columns import encoded, warn_of_new_categories
 from naslib_torch.data.splits import Task, channels_first, precision
 from naslib_torch.devices import sent
 from naslib_torch.exporting import to_onnx, to_program
@@ -76,6 +76,7 @@ class Model(nn.Module):
         Returns:
             An array with a row for each.
         """
+        warn_of_new_categories(rows, self.task.columns)
         features = encoded(rows, self.task.columns) if self.task.columns else rows.to_numpy(float)
         exact = self.mean is not None and self.mean.dtype == torch.float64
         return features if exact else features.astype(np.float32)
@@ -83,7 +84,8 @@ class Model(nn.Module):
     def _tensor(self, inputs: Any) -> Tensor:
         array = self.encode(inputs) if isinstance(inputs, pd.DataFrame) else np.asarray(inputs)
         if array.dtype.kind not in "biuf":
-            raise InputError(f"this model takes numbers, and not values of type {array.dtype}")
+            wanted = "a data frame with a row an example" if self.task.columns else "numbers"
+            raise InputError(f"this model takes {wanted}, and not values of type {array.dtype}")
         tensor = torch.tensor(np.ascontiguousarray(array))
         if tensor.dtype == torch.float64 and self.mean is not None:
             tensor = tensor.to(self.mean.dtype)

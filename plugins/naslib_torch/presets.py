@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from naslib_core.errors import InputError, did_you_mean, quoted
+from naslib_torch.choices import ELSEWHERE
 from naslib_torch.growing.family import GrownChain
 from naslib_torch.networks.chains import MobileChain, SizedChain
 from naslib_torch.networks.darts import DartsCells
@@ -35,9 +36,9 @@ class Preset:
         known = [f"{phase}{name}" for phase in ("", *_PHASES) for name in names]
         for key in settings:
             if key not in known:
+                hint = did_you_mean(ELSEWHERE.get(key, key), [*known, "device"])
                 raise InputError(
-                    f"unknown setting {quoted(key)}{did_you_mean(key, [*known, 'device'])} "
-                    f"Known: device, {', '.join(names)}"
+                    f"unknown setting {quoted(key)}{hint} Known: device, {', '.join(names)}"
                 )
 
         def changed(pipeline: Pipeline, phase: str) -> Pipeline:

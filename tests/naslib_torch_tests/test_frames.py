@@ -43,7 +43,8 @@ def test_a_model_of_a_frame_gives_labels_for_new_rows(tmp_path):
     assert (model.predict(typed.assign(plan=" " + typed.plan)) == predicted).all()
     odd = pd.DataFrame({"age": [None], "plan": ["gold"], "area": [2.0], "member": [True]})
     median = model.task.columns[0][1]
-    assert model.encode(odd)[0].tolist() == pytest.approx([median, 1, 0, 0, 0, 0, 0, 1, 1])
+    with pytest.warns(UserWarning, match="'gold'.*never seen"):
+        assert model.encode(odd)[0].tolist() == pytest.approx([median, 1, 0, 0, 0, 0, 0, 1, 1])
     with pytest.raises(nas.InputError, match="lack the column 'plan'"):
         model.predict(new.drop(columns="plan"))
 

@@ -215,13 +215,20 @@ class Faulty(nn.Module):
     [
         ("list", r"'layers\[0\].weight' is not registered"),
         ("random", "'noise' is not in the state_dict"),
-        ("state", "'seen' changes in training"),
     ],
 )
-def test_a_model_that_cannot_be_shared_is_refused_with_the_parameter_named(fault, message):
-    benchmark = nt.from_module(lambda c: Faulty(c, fault), {"width": [2, 4]}, splits(vectors))
+def test_a_model_that_its_saved_weights_would_not_restore_is_refused(fault, message):
     with pytest.raises(nas.InputError, match=message):
-        nas.compare("spos", benchmark, seeds=1, budget=nas.Budget(evaluations=2), progress=False)
+        nt.from_module(lambda c: Faulty(c, fault), {"width": [2, 4]}, splits(vectors))
+
+
+def test_a_model_that_cannot_be_shared_is_refused_with_the_tensor_named(tmp_path):
+    benchmark = nt.from_module(lambda c: Faulty(c, "state"), {"width": [2, 4]}, splits(vectors))
+    budget = nas.Budget(evaluations=2)
+    with pytest.raises(nas.InputError, match="'seen' changes in training"):
+        nas.compare("spos", benchmark, seeds=1, budget=budget, progress=False)
+    with pytest.raises(nas.InputError, match="'seen' changes in training"):
+        nas.search(benchmark, method="spos", budget=budget, out=tmp_path)
 
 
 @pytest.mark.parametrize("method", ["darts", "gdas", "pc-darts"])

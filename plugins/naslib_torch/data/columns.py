@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -102,6 +103,19 @@ def by_name(frame: pd.DataFrame) -> pd.DataFrame:
     if len(twice := named.columns[named.columns.duplicated()]):
         raise InputError(f"the frame has several columns named {quoted(twice[0])}; rename them")
     return named
+
+
+def warn_of_new_categories(frame: pd.DataFrame, columns: Sequence[Sequence[Any]]) -> None:
+    """Warn of values that the training rows lacked, unless rare ones were left out there too."""
+    frame = by_name(frame)
+    for name, median, categories, _ in columns:
+        listed = median is None and name in frame and len(categories) < MOST_CATEGORIES
+        if listed and (new := sorted(set(_labels(frame[name])) - {"", *categories})):
+            warnings.warn(
+                f"the column {quoted(name)} holds {quoted(new)}, which the model has never seen; "
+                f"it knows {quoted(list(categories))}",
+                stacklevel=4,
+            )
 
 
 def encoded(frame: pd.DataFrame, columns: Sequence[Sequence[Any]]) -> NDArray[np.float64]:

@@ -18,10 +18,17 @@ from naslib_core.space import Architecture, Space, as_space
 from naslib_torch.calling import tensors
 from naslib_torch.choices import ELSEWHERE, require_free, require_settings
 from naslib_torch.data.targets import Kind
+from naslib_torch.hidden_state import first_fault, unsaved
 from naslib_torch.identity import code_of
 from naslib_torch.live import LiveBenchmark
 from naslib_torch.model import Model, model_of
-from naslib_torch.modules.blueprint import Build, ModuleBlueprint, Optimizers, OwnModules
+from naslib_torch.modules.blueprint import (
+    OF_OPTIMIZERS,
+    Build,
+    ModuleBlueprint,
+    Optimizers,
+    OwnModules,
+)
 from naslib_torch.modules.examples import PlainTask, read_data
 from naslib_torch.modules.feed import Criteria, Judge
 from naslib_torch.pipeline import Pipeline
@@ -127,6 +134,8 @@ def from_module(
     if isinstance(optimizer, str):
         settings, optimizer = {**settings, "optimizer": optimizer}, None
     _require_functions(build, loss=loss, metric=metric, optimizer=optimizer)
+    for setting in (name for name in settings if optimizer and name in OF_OPTIMIZERS):
+        raise InputError(f"{setting}= would be ignored, since your own optimizer decides it")
     if (metric is None) != (maximize is None) or maximize not in (None, True, False):
         raise InputError("metric= and maximize= go together; give both, the latter True or False")
     space = as_space(space)
@@ -160,6 +169,8 @@ def from_module(
     for graph in graphs:
         require_settings(recipe.blueprint, graph, as_bytes=True)
     benchmark._version = fingerprint_of(str(version), [_conduct(recipe, a) for a in sample])
+    if reason := first_fault(recipe.blueprint, unsaved):
+        raise InputError(f"saved weights would not give the model that was trained: {reason}")
     _require_read(recipe)
     benchmark.costly_measures = _of_architectures(space, measures or {}, benchmark.measures)
     if measures:

@@ -5,21 +5,16 @@ from __future__ import annotations
 import functools
 import math
 import weakref
-from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor, nn
-from torch.overrides import TorchFunctionMode
-from torch.utils._pytree import tree_leaves
+from torch import nn
 
-from naslib_core.errors import quoted
 from naslib_core.space import Architecture, Choice
 from naslib_torch.choices import variants
+from naslib_torch.hidden_state import first_fault, unshared
 from naslib_torch.networks.counts import count_parameters
-from naslib_torch.networks.layers import RUNNING_NORMS
-from naslib_torch.probing import Effect, climbed, effects, noisy_example, shake, typical
+from naslib_torch.probing import Effect, climbed, effects, typical
 from naslib_torch.recipe import Blueprint
 from naslib_torch.seeding import seeded
 from naslib_torch.supernet.dataflow import Seams, seams_of
@@ -94,10 +89,8 @@ class Survey:
         """Why the networks cannot share weights, or ``None`` if they can."""
         if not self._space.choices:
             return "it has no choices"
-        for path in dict.fromkeys(map(self._space.canonical, typical(self._space))):
-            with seeded(0):
-                if reason := _unshared(self._blueprint, path):
-                    return f"{reason} (in {quoted(self._space.values(path), 300)})"
+        if reason := first_fault(self._blueprint, unshared):
+            return reason
         if Effect.OUTPUTS not in effects(self._blueprint):
             return "its choices change only the training, and all its networks are one"
         return None
@@ -118,90 +111,3 @@ def _default(choice: Choice, usual: Any) -> int:
 
 def _is_positive(value: Any) -> bool:
     return isinstance(value, int | float) and value > 0
-
-
-class _Leaves(TorchFunctionMode):
-    """Collects the parameters that a block computes with."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.found: dict[int, Tensor] = {}
-
-    def __torch_function__(
-        self,
-        func: Callable[..., Any],
-        types: Any,
-        args: tuple[Any, ...] = (),
-        kwargs: dict[str, Any] | None = None,
-    ) -> Any:
-        self.found |= {id(x): x for x in tree_leaves((args, kwargs)) if isinstance(x, nn.Parameter)}
-        return func(*args, **(kwargs or {}))
-
-
-@torch.no_grad()
-def _unshared(blueprint: Blueprint, path: Architecture) -> str | None:
-    """Name what a network needs that its shared weights would not carry."""
-    network, example = blueprint.network(path), noisy_example(blueprint)
-    shake(list(network.parameters()))
-    before = {name: tensor.clone() for name, tensor in _buffers(network)}
-    with _Leaves() as used:
-        network.train()(example)
-    known = {id(weights) for weights in network.parameters()}
-    for stray in (weights for key, weights in used.found.items() if key not in known):
-        return (
-            f"the parameter {_name_of(stray, network)} is not registered, so it is never trained "
-            "or saved; keep layers in an nn.ModuleList or nn.ModuleDict"
-        )
-    for name, tensor in _buffers(network):
-        if name in before and not _alike(tensor, before[name]):
-            return (
-                f"{_shown(name)!r} changes in training, but is neither a parameter nor a norm's "
-                "statistic"
-            )
-    again = blueprint.network(path, seed=1)
-    again.load_state_dict(network.state_dict())
-    outputs = []
-    for each in (network, again):
-        with seeded(0):
-            outputs.append([x for x in tree_leaves(each.eval()(example)) if isinstance(x, Tensor)])
-    if all(map(_alike, *outputs)):
-        return None
-    theirs = dict(_attributes(again))
-    differing = (n for n, x in _attributes(network) if n in theirs and not _alike(x, theirs[n]))
-    return (
-        f"a second build with the same weights computes something else, since "
-        f"{_shown(next(differing, 'something random'))!r} is not in the state_dict; make it a "
-        "parameter or a persistent buffer"
-    )
-
-
-def _alike(first: Tensor, second: Tensor) -> bool:
-    return first.shape == second.shape and torch.allclose(first, second, 1e-4, 1e-5, True)
-
-
-def _shown(name: str) -> str:
-    return name.removeprefix("module.")
-
-
-def _buffers(network: nn.Module) -> Iterator[tuple[str, Tensor]]:
-    for prefix, module in network.named_modules():
-        if not isinstance(module, RUNNING_NORMS):
-            yield from module.named_buffers(prefix, recurse=False)
-
-
-def _attributes(network: nn.Module) -> Iterator[tuple[str, Tensor]]:
-    """Yield the tensors that modules hold in any way, also in plain lists and dicts."""
-    for prefix, module in network.named_modules():
-        plain = {name: value for name, value in vars(module).items() if name[0] != "_"}
-        for name, value in (module._buffers | plain).items():
-            for place, leaf in enumerate(leaves := tree_leaves(value)):
-                full = f"{prefix}.{name}" + f"[{place}]" * (len(leaves) > 1 or leaf is not value)
-                if isinstance(leaf, nn.Module):
-                    yield from leaf.named_parameters(full)
-                elif isinstance(leaf, Tensor):
-                    yield full, leaf
-
-
-def _name_of(stray: Tensor, network: nn.Module) -> str:
-    names = (repr(_shown(name)) for name, tensor in _attributes(network) if tensor is stray)
-    return next(names, f"of shape {tuple(stray.shape)}")
