@@ -82,6 +82,7 @@ nav:
       - minibench.md
       - spaces.md
       - glossary.md
+      - upgrading.md
       - Python API:
           - api-core.md
           - api-torch.md
