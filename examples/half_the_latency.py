@@ -60,7 +60,7 @@ benchmark = nt.from_module(
     SPACE,
     with_last_held_out("fashion-mnist", 0.1),
     learning_rate=0.002,
-    epochs=4,
+    epochs=3,
     search_train_examples=16_000,
 )
 # Under half, since an exported model also standardises its input, at a fixed cost.

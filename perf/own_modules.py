@@ -29,9 +29,10 @@ STEP, TIMED_STEPS = 0.020, 400
 
 
 def clothes():
-    """Return 8,000 training images, and 4,000 each for validation and test."""
+    """Return 8,000 training images of 14 by 14 pixels, and 4,000 for each other split."""
     examples = official.with_last_held_out("fashion-mnist", 0.2).search.train
     x, y = examples.inputs[:16_000] / 127.5 - 1, examples.targets[:16_000]
+    x = torch.nn.functional.avg_pool2d(x, 2)
     return tuple(zip(*(part.split([8_000, 4_000, 4_000]) for part in (x, y)), strict=True))
 
 
