@@ -79,6 +79,10 @@ print(search.trials().drop(columns=["previous", "folder", "error"]).to_string())
 configs = {"hand-made": HAND_MADE, "found": search.best.config}
 scores = {name: benchmark.train_and_save(c, folder / f"{name}.onnx") for name, c in configs.items()}
 rounds = [[latency_of_file(folder / f"{name}.onnx") for name in configs] for _ in range(5)]
-for (name, config), seconds in zip(configs.items(), map(min, *rounds), strict=True):
-    print(f"{name}: {config}\n  {scores[name].test:.2f}% test accuracy, {1e6 * seconds:.0f} µs")
+times = dict(zip(configs, map(min, *rounds), strict=True))
+for name, config in configs.items():
+    print(f"{name}: {config}\n  {scores[name].test:.2f}% test accuracy, {1e6 * times[name]:.0f} µs")
+ratio, gap = times["found"] / times["hand-made"], scores["hand-made"].test - scores["found"].test
+verdict = "met" if ratio <= 0.5 and gap <= 0.5 else "missed"
+print(f"{ratio:.2f} of the latency, for {gap:.2f} points: the aim of 0.5 for each is {verdict}")
 print(f"{folder / 'found.onnx'} took {time.process_time() / 60:.1f} CPU minutes in all")
