@@ -97,9 +97,9 @@ def effects(blueprint: Blueprint) -> list[Effect]:
     if blueprint not in _effects:
         space, rng = blueprint.space.unrestricted, np.random.default_rng(0)
         contexts = [space.sample(rng) for _ in range(_MOST_CONTEXTS)]
-        conduct = cache(partial(_conduct, blueprint))
+        behaviour = cache(partial(_behaviour, blueprint))
         positions = range(len(space.choices))
-        _effects[blueprint] = [_effect(space, contexts, at, conduct) for at in positions]
+        _effects[blueprint] = [_effect(space, contexts, at, behaviour) for at in positions]
     return _effects[blueprint]
 
 
@@ -107,7 +107,7 @@ def _effect(
     space: Space,
     contexts: list[Architecture],
     position: int,
-    conduct: Callable[[Architecture], tuple[str, str]],
+    behaviour: Callable[[Architecture], tuple[str, str]],
 ) -> Effect:
     tried, trains = 0, False
     for context in contexts:
@@ -115,7 +115,7 @@ def _effect(
             space.canonical(v) for v in variants(space, context, position) if space.is_valid(v)
         ]
         for other in valid[:0:-1]:
-            (outputs, training), first = conduct(other), conduct(valid[0])
+            (outputs, training), first = behaviour(other), behaviour(valid[0])
             if outputs != first[0]:
                 return Effect.OUTPUTS
             trains |= training != first[1]
@@ -128,7 +128,7 @@ def _effect(
     return Effect.TRAINING if trains else Effect.NONE if tried else Effect.OUTPUTS
 
 
-def _conduct(blueprint: Blueprint, architecture: Architecture) -> tuple[str, str]:
+def _behaviour(blueprint: Blueprint, architecture: Architecture) -> tuple[str, str]:
     """Hash what an architecture's network computes, and what decides its training."""
     network = blueprint.network(architecture)
     weights = list(network.parameters())

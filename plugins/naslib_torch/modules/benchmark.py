@@ -168,7 +168,7 @@ def from_module(
     require_free(settings, graphs)
     for graph in graphs:
         require_settings(recipe.blueprint, graph, as_bytes=True)
-    benchmark._version = fingerprint_of(str(version), [_conduct(recipe, a) for a in sample])
+    benchmark._version = fingerprint_of(str(version), [_behaviour(recipe, a) for a in sample])
     if reason := first_fault(recipe.blueprint, unsaved):
         raise InputError(f"saved weights would not give the model that was trained: {reason}")
     _require_read(recipe)
@@ -241,7 +241,7 @@ class _Calls(TorchFunctionMode):
         return out
 
 
-def _conduct(recipe: Recipe, architecture: Architecture) -> list[Any]:
+def _behaviour(recipe: Recipe, architecture: Architecture) -> list[Any]:
     """Describe what the user's functions do with an architecture, alike on every machine.
 
     It also shows at once whether they run on the data.
