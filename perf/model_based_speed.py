@@ -1,13 +1,14 @@
 """CPU time of the model-based methods beside Optuna's samplers, and how it grows.
 
-    python perf/model_based_speed.py
+    python perf/model_based_speed.py [METHOD ...]
 
 One thread, NAS-Bench-201 on CIFAR-10, whole runs through ``compare``. Each method first makes a
 short run that is not timed, so that imports do not count. Optuna's GP sampler takes about a
 minute, and runs once. It needs ``naslib data fetch nasbench201`` and the extras ``bridges`` and
-``torch``.
+``torch``. Methods that are named run alone, and only their growth is shown.
 """
 
+import sys
 import time
 
 import naslib_core as nas
@@ -32,6 +33,12 @@ def seconds(method, benchmark, evaluations, seeds):
 
 def main():
     benchmark = nas.get_benchmark("nasbench201/cifar10")
+    for method in sys.argv[1:]:
+        seconds(method, benchmark, 12, 1)
+        few, many = seconds(method, benchmark, 200, 3), seconds(method, benchmark, 2000, 1)
+        print(f"{method}: {few:.2f} s at 200, {many:.1f} s at 2,000, growth {many / few:.1f}")
+    if sys.argv[1:]:
+        return
     short = {}
     for method in (TPE, *METHODS, GP):
         seconds(method, benchmark, 12, 1)

@@ -18,6 +18,7 @@ from naslib_optimizers.predictors.networks import Adam, Singles
 
 _HEAD, _DROPOUT = 128, 0.1
 _AT_ONCE = 256
+_USUAL_LABELS = 128
 
 
 class Graphs(NamedTuple):
@@ -91,6 +92,8 @@ class GraphNetwork(nas.Predictor):
     The network is theirs. Departures: to save time, it takes ``steps`` steps of 16 labels at a
     rate of 0.003, where they take 300 epochs in steps of 10 at 0.0001; it has 64 units a layer,
     where they have 144; choices that are neither ops nor edges are further inputs of every vertex.
+    Past 128 labels, the steps grow with the root of their number, and ``decay`` falls with its
+    square, or the network would underfit.
     """
 
     class Config(nas.Config):
@@ -132,13 +135,15 @@ class GraphNetwork(nas.Predictor):
         widths = [graphs.vertices.shape[2], *[config.width] * config.layers]
         network = self._network = Convolutions(widths, self.rng)
         adam, size, order = Adam(network.flat), min(config.batch, len(targets)), np.zeros(0, int)
-        for step in range(config.steps):
+        more = max(len(targets) / _USUAL_LABELS, 1)
+        steps, decay = round(config.steps * more**0.5), config.decay / more**2
+        for step in range(steps):
             order = order if len(order) >= size else self.rng.permutation(len(targets))
             rows, order = order[:size], order[size:]
             batch = Graphs(graphs.vertices[rows], graphs.mixing[:, rows], graphs.pooling[rows])
             errors = network(batch, self.rng) - targets[rows].astype(np.float32)
-            gradient = network.gradient(batch, 2 * errors / size) + config.decay * network.flat
-            adam.step(gradient, config.rate * (1 + math.cos(math.pi * step / config.steps)) / 2)
+            gradient = network.gradient(batch, 2 * errors / size) + decay * network.flat
+            adam.step(gradient, config.rate * (1 + math.cos(math.pi * step / steps)) / 2)
             if not step % 50:  # weights that decay for long become subnormal, which is very slow
                 network.flat[np.abs(network.flat) < 1e-12] = 0
 
