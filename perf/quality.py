@@ -6,7 +6,8 @@ The measure is the geometric mean over seeds of the incumbent's rank among all o
 architectures by mean validation result; tied architectures share their middle rank. The peers get
 60 evaluations, and graph-bo gets 30 and, in other runs, 60. Every method has a study folder of its
 own under --out, so a second call makes only the runs that are missing. It needs the tables
-(``naslib data fetch all``) and the extra ``bridges``. A run of CQR takes a minute.
+(``naslib data fetch all``) and the extra ``bridges``. A run of CQR takes a minute;
+--cqr and the like set a peer's seeds, and 0 leaves it out.
 """
 
 import argparse
@@ -73,13 +74,14 @@ def main():
         parser.add_argument(f"--{label.lower()}", type=int, default=50 if label == "TPE" else 10)
     options = parser.parse_args()
     plan = [(f"ours {n}", "graph-bo", options.seeds, n) for n in (30, 60)]
-    plan += [(label, spec, getattr(options, label.lower()), 60) for label, spec in PEERS.items()]
+    peers = {label: seeds for label in PEERS if (seeds := getattr(options, label.lower()))}
+    plan += [(label, PEERS[label], seeds, 60) for label, seeds in peers.items()]
     plan += [("random", "random-search", options.seeds, 60)]
     runs = pd.concat([scored(*entry, options.out) for entry in plan])
 
     groups, labels = runs.groupby(["benchmark", "method"]), [entry[0] for entry in plan]
     means = groups.log_rank.mean().unstack().loc[TABLES, labels]
-    means["best peer"] = means[list(PEERS)].min(axis=1)
+    means["best peer"] = means[list(peers)].min(axis=1)
     means.loc["all"] = means.mean()
     print(np.exp(means).round(1).to_string(), end="\n\n")
     errors = np.sqrt((groups.log_rank.sem() ** 2).groupby("method").mean() / len(TABLES))
@@ -92,7 +94,7 @@ def main():
             stats.mannwhitneyu(ranks[t, "ours 60"], ranks[t, peer], alternative="greater").pvalue
             for t in TABLES
         ]
-        for peer in PEERS
+        for peer in peers
     }
     print(pd.DataFrame(behind, TABLES).round(3).to_string(), end="\n\nMean test regret\n")
     regrets = groups.test_regret.mean().unstack().loc[TABLES, labels].dropna()

@@ -256,7 +256,7 @@ class GraphBo(SingleFidelity):
             if math.isfinite(observation.value):  # it is over a limit, but tells of the loss
                 history.barred.add(architecture)
                 loss = -observation.value if problem.metric.maximize else observation.value
-            elif any(history.measures[n].get(architecture, 0) > problem.limits[n] for n in limits):
+            elif any(observation.measures.get(n, math.nan) > problem.limits[n] for n in limits):
                 history.barred.add(architecture)
                 return None
         history.losses[architecture] = loss
