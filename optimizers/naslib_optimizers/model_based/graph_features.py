@@ -34,6 +34,7 @@ _MEASURES = 0.4
 _OVERALL_SPREAD, _BLOCK_SPREAD, _GROUP_SPREAD = 0.5, 0.6, 0.4
 
 _FARTHEST = 5.0
+_MOST_REMEMBERED = 2_000_000  # numbers
 
 # The fine prior has shorter length scales, and less weight on trends and on the graph's counts.
 _FINE_PRIOR = Prior(linear=0.08, noise=0.05, noise_spread=0.9)
@@ -88,6 +89,7 @@ class GraphFeatures:
                 (ordered, _OFF_THE_SCALE if space.choices else 1.0),
             )
         ]
+        self._rows: dict[Architecture, Floats] = {}
         self._calibrate(self._blocks(sample))
 
     def _blocks(self, architectures: Sequence[Architecture]) -> list[_Block]:
@@ -154,6 +156,14 @@ class GraphFeatures:
     def __call__(self, architectures: Sequence[Architecture]) -> Floats:
         if not architectures:
             return np.zeros((0, len(self._kept)))
+        rows = self._rows
+        if len(rows) * (len(self._kept) + len(architectures[0])) > _MOST_REMEMBERED:
+            rows.clear()
+        if new := [a for a in architectures if a not in rows]:
+            rows.update(zip(new, self._computed(new), strict=True))
+        return np.array([rows[a] for a in architectures])
+
+    def _computed(self, architectures: Sequence[Architecture]) -> Floats:
         values = np.hstack([block.values for block in self._blocks(architectures)])[:, self._kept]
         scaled = (values - self._means) / self._spreads
         scaled[np.isnan(scaled)] = 0.0
