@@ -2,8 +2,8 @@
 
     python perf/graph_bo_parts.py [objectives] [sources] [curves] [scores] [--seeds 20]
 
-Ranks are as in quality.py. It needs the tables (``naslib data fetch all``) and the extra
-``bridges``.
+Ranks are as in quality.py. It needs the tables (``naslib data fetch all``), the recorded
+scores (``naslib data fetch nasbench201-zero-cost``) and the extra ``bridges``.
 """
 
 import argparse
