@@ -72,6 +72,15 @@ def test_a_stopped_training_is_expected_to_change_as_the_median_one_did():
     assert stopping.expected() == {"c": 8 - 1, "d": 20 - 2 - 1}
 
 
+def test_trainings_over_a_limit_keep_no_other_from_going_on():
+    stopping = EarlyStopping([1, 3])
+    for number in range(5):
+        stopping.record((number,), 1, float(number), None)
+    for number in range(3):
+        stopping.bar((number,))
+    assert [trial.architecture for trial in iter(stopping.next_trial, None)] == [(3,)]
+
+
 def started(method="graph-bo"):
     problem = nas.Problem(
         space=SPACE,

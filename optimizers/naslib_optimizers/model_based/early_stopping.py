@@ -30,6 +30,7 @@ class EarlyStopping:
         self.fidelities = [rung.fidelity for rung in rungs]
         self._losses: list[dict[nas.Architecture, float]] = [{} for _ in rungs]
         self._paused: dict[nas.Architecture, tuple[int, float, nas.Trial | None]] = {}
+        self._barred: set[nas.Architecture] = set()
 
     def record(
         self, architecture: nas.Architecture, fidelity: int, loss: float, trial: nas.Trial | None
@@ -38,8 +39,9 @@ class EarlyStopping:
         self._losses[self.fidelities.index(fidelity)][architecture] = loss
         self._paused[architecture] = -fidelity, loss, trial
 
-    def stop(self, architecture: nas.Architecture) -> None:
-        """End a training, whatever its loss."""
+    def bar(self, architecture: nas.Architecture) -> None:
+        """End a training that is over a limit. However good its losses, it keeps no other back."""
+        self._barred.add(architecture)
         self._paused.pop(architecture, None)
 
     def next_trial(self) -> nas.Trial | None:
@@ -52,15 +54,15 @@ class EarlyStopping:
 
     def _following(self, architecture: nas.Architecture, fidelity: int) -> int | None:
         rung = self.fidelities.index(fidelity)
-        here, final = self._losses[rung], self._losses[-1]
+        here, final, barred = self._losses[rung], self._losses[-1], self._barred
         if here is final or here[architecture] == math.inf:
             return None
 
         def ahead(of: nas.Architecture) -> float:
             own = here[of]
-            return sum(loss < own for loss in here.values()) / len(here)
+            return sum(loss < own and a not in barred for a, loss in here.items()) / len(here)
 
-        finished = [a for a in final if a in here and final[a] < math.inf]
+        finished = [a for a in final if a in here and a not in barred and final[a] < math.inf]
         best = heapq.nsmallest(min(len(finished) // 3, _WITNESSES), finished, key=final.__getitem__)
         share = max([_LEAST_SHARE, *(_MARGIN * ahead(a) for a in best)])
         return self.fidelities[rung + 1] if ahead(architecture) < share else None

@@ -280,8 +280,8 @@ class GraphBo(SingleFidelity):
         if stopping:
             stopping.record(architecture, fidelity, loss, trial)
             history.losses.update(stopping.expected())
-            if observation.failed:
-                stopping.stop(architecture)
+            if architecture in history.barred:
+                stopping.bar(architecture)
 
     def incumbent(self) -> nas.Architecture | None:
         return super().incumbent() if self.answer is None else self.answer
