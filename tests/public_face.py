@@ -42,7 +42,8 @@ FURTHER = (
 
 # Without an underscore, because other modules of the library use them, but not promised.
 INTERNAL = {
-    "Benchmark": "origin seconds_of trainer_factory inherits true_front",
+    "Benchmark": "origin seconds_of trainer_factory inherits true_front obstacle "
+    "absent_side_tables",
     "DartsCells": "cell_graph skeleton",
     "DenseCells": "ignores skeleton spatial",
     "GraphSpace": "clip not_an_architecture",
@@ -53,8 +54,8 @@ INTERNAL = {
     "Recording": "arrays take read read_test seconds_until noise typical_seconds",
     "StackedCells": "skeleton",
     "Surrogate": "arrays",
-    "Task": "blank dims normalised require_spatial",
-    "Table": "open_pipeline read seconds_of trainer_factory true_front",
+    "Task": "blank dims normalised require_spatial standardised in_own_unit squared_error",
+    "Table": "open_pipeline read seconds_of trainer_factory true_front training_on",
 }
 MADE_BY_THE_LIBRARY = {
     *("Ablation", "Description", "Problem", "Registry", "Results", "Surrogate", "Tuning"),

@@ -53,7 +53,7 @@ def test_their_own_tests_pass(python, packages, folder):
     (folder / "pytest.ini").touch()
     tests = [package / "tests" for package in packages]
     out = python("pytest", "-q", "-c", "pytest.ini", "-p", "no:cacheprovider", *tests)
-    assert "10 passed" in out
+    assert "11 passed" in out
 
 
 def test_they_meet_the_baselines_in_a_comparison(python, folder):

@@ -8,7 +8,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 from naslib_core.errors import InputError
 from naslib_core.registry import catalog
@@ -144,15 +143,12 @@ def _explains(record: TuningRecord, method: MethodRecord, switched: set[str]) ->
 def _declared(method: MethodRecord) -> tuple[tuple[str, ...], int]:
     """Return where a method's authors tuned it, and with how many evaluations.
 
-    Release 0.1.0 stored no cost, and its methods declared less than they do now. For its records,
-    what the installed method of that name declares counts too.
+    Release 0.1.0 stored neither for its own methods, so they now say what that revision had.
     """
     if method.name and method.source_hash.startswith(OLD_HASH):
         with contextlib.suppress(InputError):
-            now: Any = catalog().find("method", method.name).load()
-            names = getattr(now, "tuned_on", ())
-            names = (*method.tuned_on, *((names,) if isinstance(names, str) else names))
-            return tuple(dict.fromkeys(names)), getattr(now, "tuning_evaluations", 0)
+            installed = catalog().find("method", method.name).load()
+            return getattr(installed, "_first_tuning", (method.tuned_on, 0))
     return method.tuned_on, method.tuning_evaluations
 
 

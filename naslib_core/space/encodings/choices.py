@@ -118,6 +118,7 @@ class OneHot:
 
     Args:
         space: The space whose architectures are encoded.
+        most_values: The most columns that one choice gets.
 
     Examples:
         >>> from naslib_core.space.encodings import OneHot

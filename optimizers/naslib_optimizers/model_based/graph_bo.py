@@ -82,6 +82,12 @@ class GraphBo(SingleFidelity):
     )
     tuning_evaluations = 1_250_000
 
+    _first_tuning = (
+        ("nasbench201/cifar10", "nasbench-graph/cora", "nasbench-graph/arxiv", "nas-hpo/protein"),
+        770_000,
+    )
+    """The same two facts of revision 1, for reports on the studies of 0.1.0."""
+
     revision = 2
 
     bibtex = """@software{naslibcore,

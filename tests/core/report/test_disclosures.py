@@ -54,7 +54,7 @@ def test_graph_bos_tuning_is_disclosed_in_a_study_that_did_not_record_it():
     results = nas.load(OLD).rename({"graph-bo": "Ours"})
     assert practice(results, 12).status == "not met"
     assert "Ours was tuned on nas-hpo/protein, which favours it there" in printed(results)
-    assert "with 1,250,000 evaluations" in paragraph(results)
+    assert "with 770,000 evaluations" in paragraph(results)
     assert "Which measures the methods read for free was not recorded" in paragraph(results)
 
 

@@ -115,10 +115,10 @@ def test_an_adaptive_cluster_grows_from_no_workers():
 def test_a_worker_with_other_data_refuses_the_batch():
     protocol = Protocol(budget=nas.Budget(evaluations=1))
     sent = Testbed(nas.get_benchmark("nasbench-graph/proteins"), protocol, by_name=True)
-    reopen, (name, fingerprint, _) = sent.__reduce__()
-    assert reopen(name, fingerprint, protocol).benchmark.fingerprint == fingerprint
+    reopen, (name, fingerprint, *rest) = sent.__reduce__()
+    assert reopen(name, fingerprint, *rest).benchmark.fingerprint == fingerprint
     with pytest.raises(nas.InputError, match="the worker has other data"):
-        reopen(name, "0" * 16, protocol)
+        reopen(name, "0" * 16, *rest)
 
 
 def test_an_address_that_nobody_answers_is_refused_before_anything_is_written(
