@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextvars
+import dis
 import inspect
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
@@ -120,12 +121,11 @@ def optimizer_of(function: Callable[..., Any]) -> type[Optimizer]:
     config = pydantic.create_model(
         "Config", __base__=Config, __module__=function.__module__, **fields
     )
+    members = {**declarations_of(function), "function": staticmethod(function), "Config": config}
+    if not any(step.opname.startswith("RETURN") for step in dis.get_instructions(function)):
+        members["incumbent"] = Optimizer.incumbent  # it names no answer, so none is asked for
     config.__qualname__ = f"{function.__qualname__}.<locals>.Config"
-    return type(
-        name,
-        (FunctionOptimizer,),
-        {**declarations_of(function), "function": staticmethod(function), "Config": config},
-    )
+    return type(name, (FunctionOptimizer,), members)
 
 
 def declarations_of(function: Callable[..., Any]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import struct
 from collections.abc import Collection, Iterable, Sequence
@@ -262,6 +263,11 @@ def without(content: bytes, seeds: Collection[int]) -> bytes:
     return _written(runs.filter([seed not in seeds for seed in runs["seed"].to_pylist()]))
 
 
+@functools.cache
+def _schema() -> Any:
+    return decode(encode([RunRecord(seed=0, ended="")])).schema
+
+
 def decode(content: bytes, columns: Sequence[str] | None = None) -> Any:
     """Return some or all columns of a shard as an Arrow table.
 
@@ -271,7 +277,7 @@ def decode(content: bytes, columns: Sequence[str] | None = None) -> Any:
     if columns is None or table.num_columns == len(columns):
         return table
     for name in set(columns) - set(table.column_names):
-        kind = decode(encode([RunRecord(seed=0, ended="")]))[name].type
+        kind = _schema().field(name).type
         table = table.append_column(
             name, pa.array([[] if name in NESTED else None] * len(table), kind)
         )
