@@ -88,6 +88,7 @@ def test_the_late_trials_gather_at_an_optimum_inside_the_ranges(method, evaluati
         *("nsga2:population=6", "successive-halving", "hyperband", "asha", "dehb"),
         *("bohb:candidates=8", "graph-bo:pool=40", "forest-bo:pool=20,batch=4"),
         *("bananas:pool=20", "nasbowl:pool=20", "weaknas:pool=50"),
+        *("random-sampling", "best-of", "tuned", "sources-best", "quantile-transfer"),
     ],
 )
 def test_it_keeps_the_laws_on_random_ranges_conditions_and_repeats(method):
