@@ -17,9 +17,9 @@ from scipy.optimize import least_squares
 from scipy.stats import spearmanr
 
 import naslib_core as nas
-from naslib_benchmarks.nasbench201_sides import without_dead_branches
 from naslib_core.benchmark import Meter
 from naslib_core.space.encodings import OneHot
+from naslib_spaces.nasbench201 import without_dead_branches
 
 TABLE = "nasbench201/cifar10"
 

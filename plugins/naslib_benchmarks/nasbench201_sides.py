@@ -22,13 +22,18 @@ from naslib_core import Architecture, Card, SideTable, Table
 from naslib_core.data import data_folder, load_pickle, members, replacing
 from naslib_core.errors import InputError
 from naslib_core.typing import Floats
-from naslib_spaces.nasbench201 import EDGES, NasBench201, official_order
+from naslib_spaces.nasbench201 import NasBench201, official_order, without_dead_branches
 
 _DATA_SETS = {"cifar10": "cifar10", "cifar100": "cifar100", "imagenet16-120": "ImageNet16-120"}
 _CELLS = "architectures"
 _SECONDS = "seconds"
 _FAILED = -1e8
 _RENAMED = {"nwot": "naswot"}
+_ALL_SCORES = {
+    "cifar10": "data/nb201_zc_proxies.csv",
+    "ImageNet16-120": "data/nb201_ImageNet16-120_zc_proxies.csv",
+}
+"""The extracts that hold all 13 scores. None was published for CIFAR-100."""
 
 Columns = dict[str, Floats]
 
@@ -140,16 +145,6 @@ class Hardware(_SideSource):
         return SideTable(cls.name, cells, measures=columns, card=cls.card)
 
 
-def without_dead_branches(cell: Architecture) -> Architecture:
-    """Return the cell with ``none`` on every edge that lies on no path from input to output."""
-    edges = [edge for edge, op in zip(EDGES, cell, strict=True) if op]
-    fed, feeding = {0}, {3}
-    for (source, target), (back_from, back_to) in zip(edges, edges[::-1], strict=True):
-        fed |= {target} if source in fed else set()
-        feeding |= {back_from} if back_to in feeding else set()
-    return tuple(op * (s in fed and t in feeding) for (s, t), op in zip(EDGES, cell, strict=True))
-
-
 def _zen_records(archive: Path, data_set: str) -> Iterable[dict[str, Any]]:
     pattern = rf"benchmark--nasbench201--{data_set}--\d+\.json"
     return itertools.chain.from_iterable(json.load(file) for _, file in members(archive, pattern))
@@ -182,10 +177,9 @@ class ZeroCost(_SideSource):
 
     def read(self, files: Files, data_set: str) -> Columns:
         columns = {}
-        extract = f"data/nb201_{f'{data_set}_' * (data_set != 'cifar10')}zc_proxies.csv"
-        if extract in files.copies:  # there is none for CIFAR-100
+        if data_set in _ALL_SCORES:
             pruned = list(map(without_dead_branches, official_order()))
-            for name, values in _csv_columns(files[extract]):
+            for name, values in _csv_columns(files[_ALL_SCORES[data_set]]):
                 called = _RENAMED.get(name, name.replace("_", "-"))
                 columns[called] = np.array([values[cell] for cell in pruned])
         # The records' val_accuracy is a test accuracy, and is never read.

@@ -34,8 +34,9 @@ def _cached(
     )
 
 
-def _data(registry: Registry, name: str, module: str, summary: str) -> None:
-    extra = "tables" if name in ("nasbench201", "nas-hpo", "nasbench301") else None
+def _data(
+    registry: Registry, name: str, module: str, summary: str, *, extra: str | None = None
+) -> None:
     registry.data(name, f"naslib_benchmarks.{module}:Source", summary=summary, extra=extra)
 
 
@@ -60,7 +61,13 @@ def _register_classics(registry: Registry) -> None:
             offers=("choices",),
         )
 
-    _data(registry, "nasbench201", "nasbench201", "NAS-Bench-201, the topology space of NATS-Bench")
+    _data(
+        registry,
+        "nasbench201",
+        "nasbench201",
+        "NAS-Bench-201, the topology space of NATS-Bench",
+        extra="tables",
+    )
     for data_set in _IMAGES:
         registry.benchmark(
             f"nasbench201/{data_set}",
@@ -99,7 +106,13 @@ def _register_classics(registry: Registry) -> None:
         offers = ("choices", "trainer", "supernet", "mixtures")
         _cached(registry, name, "naslib data fetch nasbench101", f"Table of {cells}", offers)
 
-    _data(registry, "nas-hpo", "nas_hpo", "NAS-HPO-Bench, on four regression data sets")
+    _data(
+        registry,
+        "nas-hpo",
+        "nas_hpo",
+        "NAS-HPO-Bench, on four regression data sets",
+        extra="tables",
+    )
     for data_set in ("protein", "slice", "naval", "parkinsons"):
         _cached(
             registry,
@@ -139,6 +152,7 @@ def _register_classics(registry: Registry) -> None:
         "nasbench301",
         "nasbench301",
         "NAS-Bench-301: its models, or the data to fit new ones",
+        extra="tables",
     )
     registry.benchmark(
         "nasbench301/cifar10",

@@ -1,4 +1,4 @@
-"""What the sources share whose files lie in a GitHub repository and hold one value a training.
+"""Data sources whose files lie in GitHub repositories.
 
 ``repositories.sha256`` pins the files, a line each, as ``sha256sum`` writes them.
 """
@@ -7,56 +7,17 @@ from __future__ import annotations
 
 import fnmatch
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any
 
 from naslib_benchmarks.cached import TableSource
 from naslib_benchmarks.pinned import GITHUB, sha256_of
-from naslib_core import Card, Metric, Recording, Table
+from naslib_core import Table
 from naslib_core.data import DataSource, Download, load_pickle
 from naslib_core.errors import InputError
-from naslib_core.space import Architecture, Space
-
-
-class Training(NamedTuple):
-    """One validation result. A measure that was not recorded is NaN."""
-
-    architecture: Architecture
-    value: float
-    measures: Mapping[str, float]
-    seconds: float | None = None
-
-
-def table_of(
-    name: str,
-    space: Space,
-    trainings: Iterable[Training],
-    *,
-    metric: Metric,
-    card: Card,
-    epochs: int = 1,
-) -> Table:
-    """Return one row an architecture. Of a measure that was recorded twice, the first counts."""
-    rows: dict[Architecture, list[Training]] = {}
-    for training in trainings:
-        rows.setdefault(training.architecture, []).append(training)
-    count = np.array([len(row) for row in rows.values()])
-    valid, seconds = np.full((2, len(rows), count.max()), np.nan)
-    measures = {key: np.full(len(rows), np.nan) for key in training.measures}
-    for i, row in enumerate(rows.values()):
-        for j, (_, value, measured, time) in enumerate(row):
-            valid[i, j], seconds[i, j] = value, time
-            for key, column in measures.items():
-                if np.isnan(column[i]):
-                    column[i] = measured[key]
-    timed = None if np.isnan(seconds).all() else seconds
-    recording = Recording([epochs], valid[:, :, None], count=count, seconds=timed)
-    return Table(name, space, list(rows), [recording], metric=metric, measures=measures, card=card)
 
 
 @dataclass(frozen=True)

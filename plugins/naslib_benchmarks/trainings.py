@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from naslib_core import Card, Metric, Recording, Table
 from naslib_core.errors import InputError
-from naslib_core.space import Space
+from naslib_core.space import Architecture, Space
 from naslib_core.typing import Floats
 
 MOST_TRAININGS = 32
@@ -98,3 +99,43 @@ def table_of_trained(
         card=replace(card, notes=card.notes + notes),
         pipeline=pipeline,
     )
+
+
+class Training(NamedTuple):
+    """One validation result. A measure that was not recorded is NaN."""
+
+    architecture: Architecture
+    value: float
+    measures: Mapping[str, float]
+    seconds: float | None = None
+
+
+def table_of(
+    name: str,
+    space: Space,
+    trainings: Iterable[Training],
+    *,
+    metric: Metric,
+    card: Card,
+    epochs: int = 1,
+) -> Table:
+    """Return the table of trainings that have no curve and no test value, and the same measures.
+
+    An architecture keeps all its trainings, and the first recorded value of each measure.
+    """
+    rows: dict[Architecture, list[Training]] = {}
+    for training in trainings:
+        rows.setdefault(training.architecture, []).append(training)
+    count = np.array([len(row) for row in rows.values()])
+    valid, seconds = np.full((2, len(rows), count.max()), np.nan)
+    first = next(iter(rows.values()))[0]
+    measures = {key: np.full(len(rows), np.nan) for key in first.measures}
+    for i, row in enumerate(rows.values()):
+        for j, (_, value, measured, time) in enumerate(row):
+            valid[i, j], seconds[i, j] = value, time
+            for key, column in measures.items():
+                if np.isnan(column[i]):
+                    column[i] = measured[key]
+    timed = None if np.isnan(seconds).all() else seconds
+    recording = Recording([epochs], valid[:, :, None], count=count, seconds=timed)
+    return Table(name, space, list(rows), [recording], metric=metric, measures=measures, card=card)

@@ -40,8 +40,9 @@ def read_fields(text: str, names: Sequence[str]) -> dict[str, Any]:
         fields = dict(zip(names, fields, strict=True))
     if not isinstance(fields, dict):
         raise InputError(f"{rule}.")
-    for name in (name for name in fields if name not in names and fields[name] not in (None, "")):
-        raise InputError(f"{rule}, but also has {quoted(name, 40)}.")
+    for name, value in fields.items():
+        if name not in names and value not in (None, ""):
+            raise InputError(f"{rule}, but also has {quoted(name, 40)}.")
     return fields
 
 

@@ -99,6 +99,22 @@ def _by_index() -> list[Architecture]:
     return cells
 
 
+def without_dead_branches(architecture: Architecture) -> Architecture:
+    """Return the cell with ``none`` on every edge that lies on no path from input to output."""
+    edges = [edge for edge, op in zip(EDGES, architecture, strict=True) if op]
+    from_input, to_output = {0}, {3}
+    for source, target in edges:
+        if source in from_input:
+            from_input.add(target)
+    for source, target in reversed(edges):
+        if target in to_output:
+            to_output.add(source)
+    return tuple(
+        op if source in from_input and target in to_output else 0
+        for (source, target), op in zip(EDGES, architecture, strict=True)
+    )
+
+
 def unique_string(architecture: Architecture, *, zeros: bool = True) -> str:
     """Return the official text by which equivalent cells are grouped into 6,466 classes.
 

@@ -14,7 +14,7 @@ from naslib_core.space import Architecture, Choice, Graph, GraphSpace, Op
 from naslib_spaces.notation import plain
 
 
-def scale(name: str, values: Iterable[float]) -> Choice:
+def ordinal(name: str, values: Iterable[float]) -> Choice:
     """Return an ordered choice."""
     return Choice(name, values, ordered=True)
 

@@ -17,10 +17,10 @@ from scipy.stats import spearmanr
 import naslib_core as nas
 import release_files as files
 from manual import blocks
-from naslib_benchmarks.nasbench201_sides import Hardware, ZeroCost, without_dead_branches
+from naslib_benchmarks.nasbench201_sides import Hardware, ZeroCost
 from naslib_core.data import load_pickle, members
 from naslib_core.registry import catalog
-from naslib_spaces.nasbench201 import official_order
+from naslib_spaces.nasbench201 import official_order, without_dead_branches
 from toy_tables import run
 
 CIFAR10 = "nasbench201/cifar10"

@@ -6,7 +6,8 @@ import json
 import math
 from typing import Any
 
-from naslib_benchmarks.repositories import Files, RepositorySource, Training, table_of
+from naslib_benchmarks.repositories import Files, RepositorySource
+from naslib_benchmarks.trainings import Training, table_of
 from naslib_core import Card, Metric, Table
 from naslib_core.data import members
 from naslib_spaces.backbones.accel_nasbench import AccelNasBench

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from naslib_benchmarks.repositories import Files, RepositorySource, Training, table_of
+from naslib_benchmarks.repositories import Files, RepositorySource
+from naslib_benchmarks.trainings import Training, table_of
 from naslib_core import Card, Metric, Table
 from naslib_spaces.backbones.nasbench_mr import NasBenchMr
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from naslib_benchmarks.repositories import Files, RepositorySource, Training, table_of
+from naslib_benchmarks.repositories import Files, RepositorySource
+from naslib_benchmarks.trainings import Training, table_of
 from naslib_core import Card, Metric, Table
 from naslib_core.space import Architecture
 from naslib_spaces.transformers.hw_gpt import SCALES, HwGpt

@@ -6,7 +6,8 @@ import csv
 import json
 from typing import Any
 
-from naslib_benchmarks.repositories import Files, RepositorySource, Training, table_of
+from naslib_benchmarks.repositories import Files, RepositorySource
+from naslib_benchmarks.trainings import Training, table_of
 from naslib_core import Card, Metric, Table
 from naslib_core.space import Architecture
 from naslib_spaces.transformers.nasbench_bert import NasBenchBert

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from naslib_benchmarks.repositories import Files, RepositorySource, Training, table_of
+from naslib_benchmarks.repositories import Files, RepositorySource
+from naslib_benchmarks.trainings import Training, table_of
 from naslib_core import Card, Metric, Recording, Table
 from naslib_spaces.transformers.nmt_hpo import NmtHpo
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from naslib_core.space import Architecture, Choice, Graph, Op
-from naslib_spaces.unrolled import Unrolled, chain, scale
+from naslib_spaces.unrolled import Unrolled, chain, ordinal
 
 _WIDTHS = (16, 24, 40, 80, 112, 192, 320)
 _STRIDES = (1, 2, 2, 2, 1, 2, 1)
@@ -71,9 +71,9 @@ class AccelNasBench(Unrolled):
             choice
             for i in range(len(_WIDTHS))
             for choice in (
-                scale(f"block{i}_e", (1, 4, 6)),
-                scale(f"block{i}_k", (3, 5)),
-                scale(f"block{i}_l", (1, 2, 3, 4) if i == 5 else (1, 2, 3)),
+                ordinal(f"block{i}_e", (1, 4, 6)),
+                ordinal(f"block{i}_k", (3, 5)),
+                ordinal(f"block{i}_l", (1, 2, 3, 4) if i == 5 else (1, 2, 3)),
                 Choice(f"block{i}_se", (False, True)),
             )
         ]

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import networkx as nx
 
 from naslib_core.space import Architecture, Graph, Op
-from naslib_spaces.unrolled import Unrolled, scale
+from naslib_spaces.unrolled import Unrolled, ordinal
 
 WIDTHS = tuple(range(8, 129, 8))
 COUNTS = (1, 2, 3, 4)
@@ -31,12 +31,12 @@ class NasBenchMr(Unrolled):
     """
 
     def __init__(self) -> None:
-        choices = [scale(f"stem_{i}", WIDTHS) for i in (1, 2)]
+        choices = [ordinal(f"stem_{i}", WIDTHS) for i in (1, 2)]
         for stage in (1, 2, 3, 4):
-            choices += [scale(f"modules_{stage}", COUNTS)]
-            choices += [scale(f"blocks_{stage}_{i + 1}", COUNTS) for i in range(stage)]
-            choices += [scale(f"width_{stage}_{i + 1}", WIDTHS) for i in range(stage)]
-        super().__init__([*choices, scale("head", WIDTHS)], name="nasbench-mr")
+            choices += [ordinal(f"modules_{stage}", COUNTS)]
+            choices += [ordinal(f"blocks_{stage}_{i + 1}", COUNTS) for i in range(stage)]
+            choices += [ordinal(f"width_{stage}_{i + 1}", WIDTHS) for i in range(stage)]
+        super().__init__([*choices, ordinal("head", WIDTHS)], name="nasbench-mr")
 
     def _stages(self, code: list[int]) -> Iterator[tuple[int, list[int], list[int]]]:
         """Yield each stage's number of modules, and its branches' blocks and widths."""

@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from naslib_core.space import Architecture, Choice, Graph, Op
-from naslib_spaces.unrolled import Stack, chain, scale
+from naslib_spaces.unrolled import Stack, chain, ordinal
 
 SCALES = {
     "s": ((192, 384, 768), (10, 11, 12), (4, 8, 12)),
@@ -28,8 +28,8 @@ class HwGpt(Stack):
     def __init__(self, size: str = "s") -> None:
         widths, depths, heads = SCALES[size]
         super().__init__(
-            [scale("width", widths), Choice("bias", (False, True)), scale("layers", depths)],
-            [scale("heads", heads), scale("mlp_ratio", (2, 3, 4))],
+            [ordinal("width", widths), Choice("bias", (False, True)), ordinal("layers", depths)],
+            [ordinal("heads", heads), ordinal("mlp_ratio", (2, 3, 4))],
             name=f"hw-gpt-{size}",
         )
 

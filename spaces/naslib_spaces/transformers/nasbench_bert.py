@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from naslib_core.space import Architecture, Choice, Graph, Op
-from naslib_spaces.unrolled import Stack, chain, scale
+from naslib_spaces.unrolled import Stack, chain, ordinal
 
 OPS = tuple(
     Op(name, parametric=not name.startswith("LT"))
@@ -29,12 +29,12 @@ class NasBenchBert(Stack):
 
     def __init__(self) -> None:
         super().__init__(
-            [scale("width", (128, 256)), scale("layers", (2, 4))],
+            [ordinal("width", (128, 256)), ordinal("layers", (2, 4))],
             [
                 Choice("op", OPS),
-                scale("heads", (2, 4)),
-                scale("hidden", (512, 1024)),
-                scale("stacks", (1, 3)),
+                ordinal("heads", (2, 4)),
+                ordinal("hidden", (512, 1024)),
+                ordinal("stacks", (1, 3)),
             ],
             name="nasbench-bert",
         )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import networkx as nx
 
 from naslib_core.space import Architecture, Graph, Op
-from naslib_spaces.unrolled import Unrolled, scale
+from naslib_spaces.unrolled import Unrolled, ordinal
 
 _SMALL_VOCABULARIES = (1_000, 2_000, 4_000, 8_000, 16_000, 32_000)
 GRIDS = {
@@ -26,12 +26,12 @@ class NmtHpo(Unrolled):
     def __init__(self, name: str = "nmt-hpo") -> None:
         vocabularies, depths = GRIDS[name]
         choices = [
-            scale("bpe", vocabularies),
-            scale("layers", depths),
-            scale("width", (256, 512, 1024)),
-            scale("hidden", (1024, 2048)),
-            scale("heads", (8, 16)),
-            scale("learning_rate", (0.0003, 0.0006, 0.001)),
+            ordinal("bpe", vocabularies),
+            ordinal("layers", depths),
+            ordinal("width", (256, 512, 1024)),
+            ordinal("hidden", (1024, 2048)),
+            ordinal("heads", (8, 16)),
+            ordinal("learning_rate", (0.0003, 0.0006, 0.001)),
         ]
         super().__init__(choices, name=name)
 
