@@ -38,7 +38,7 @@ nav:
   - Home: index.md
   - Tutorials:
       - tutorial-compare.md
-      - searching.md
+      - tutorial-search.md
       - tutorial-plugin.md
       - coming-from-naslib.md
       - coming-from-nni.md
@@ -50,13 +50,13 @@ nav:
           - limits.md
           - transfer.md
           - predictors.md
-          - cluster.md
       - Publish:
           - results.md
           - report.md
           - tuning-and-ablation.md
           - verifying.md
-      - Train:
+      - Search and train:
+          - searching.md
           - own-models.md
           - training.md
           - weight-sharing.md
@@ -65,21 +65,20 @@ nav:
           - writing-a-space.md
           - writing-a-benchmark.md
           - surrogates.md
-          - describe.md
           - plugins.md
   - Explanations:
       - statistics.md
       - graph-bo.md
       - architecture.md
-      - Measurements:
-          - leaderboard.md
-          - reproduction.md
-          - performance.md
+  - Measurements:
+      - leaderboard.md
+      - search-quality.md
+      - reproduction.md
+      - training-results.md
+      - performance.md
   - Reference:
       - methods.md
-      - model-based.md
       - benchmarks.md
-      - minibench.md
       - spaces.md
       - glossary.md
       - upgrading.md
