@@ -1,7 +1,7 @@
 """What a plugin needs to bring benchmark data onto a machine, and to read release files safely."""
 
 from naslib_core.registry.spec import format_spec
-from naslib_core.store.archives import members, read_within, walk
+from naslib_core.store.archives import members, read_within
 from naslib_core.store.atomic import remove_partial, replacing
 from naslib_core.store.cache import DataSource, data_folder
 from naslib_core.store.downloads import Download
@@ -20,5 +20,4 @@ __all__ = [
     "read_within",
     "remove_partial",
     "replacing",
-    "walk",
 ]

@@ -6,6 +6,7 @@ python tests/public_face.py > tests/release/public_face.txt
 import dataclasses
 import importlib
 import inspect
+from typing import Protocol
 
 import typer.main
 
@@ -42,31 +43,33 @@ FURTHER = (
 
 # Without an underscore, because other modules of the library use them, but not promised.
 INTERNAL = {
-    "Benchmark": "origin seconds_of trainer_factory inherits true_front obstacle "
-    "absent_side_tables",
+    "Benchmark": "origin seconds_of trainer_factory inherits obstacle recorded "
+    "require_device side_tables absent_side_tables",
     "DartsCells": "cell_graph skeleton",
-    "DenseCells": "ignores skeleton spatial",
+    "DenseCells": "ignores skeleton spatial op_settings plain_op",
     "GraphSpace": "clip not_an_architecture",
+    "Meter": "evaluations seconds spent wall",
     "Method": "of inner revision kind",
     "OneHot": "MOST_VALUES",
     "PredictorSpec": "kind",
-    "Problem": "unbilled",
-    "Recording": "arrays take read read_test seconds_until noise typical_seconds",
+    "Recording": "arrays take read read_test noise typical_seconds",
     "StackedCells": "skeleton",
-    "Surrogate": "arrays",
-    "Task": "blank dims normalised require_spatial standardised in_own_unit squared_error",
-    "Table": "open_pipeline read seconds_of trainer_factory true_front training_on",
+    "Surrogate": "arrays recorded",
+    "Task": "blank dims normalised require_spatial standardised in_own_unit squared_error "
+    "byte_inputs columns layout standard_targets target_deviation target_mean",
+    "Table": "open_pipeline read seconds_of trainer_factory training_on recorded require_device",
 }
 MADE_BY_THE_LIBRARY = {
     *("Ablation", "Description", "Problem", "Registry", "Results", "Surrogate", "Tuning"),
     *("FinishedTrial", "PredictorResults", "Validation", "Verification"),
+    *("Meter", "Range", "Source"),
 }
 
 
-def _call(name, function):
+def _call(name, function, internal=()):
     yield name
     for position, parameter in enumerate(inspect.signature(function).parameters.values()):
-        if parameter.name not in ("self", "cls") and not parameter.name.startswith("_"):
+        if parameter.name not in ("self", "cls", *internal) and not parameter.name.startswith("_"):
             place = position if parameter.kind <= parameter.POSITIONAL_OR_KEYWORD else "keyword"
             default = parameter.default
             plain = isinstance(default, str | int | float | tuple | None)
@@ -80,14 +83,16 @@ def _thing(name, thing):
     elif not isinstance(thing, type) or issubclass(thing, BaseException):
         yield name
     else:
-        built = thing.__name__ not in MADE_BY_THE_LIBRARY
-        yield from _call(name, thing) if built else [name]
+        internal = INTERNAL.get(thing.__name__, "").split()
+        built = thing.__name__ not in MADE_BY_THE_LIBRARY and Protocol not in thing.__bases__
+        fields = internal if dataclasses.is_dataclass(thing) else ()
+        yield from _call(name, thing, fields) if built else [name]
         members = {*vars(thing), *getattr(thing, "model_fields", ())}
         if thing is nas.Results:  # its base is not public by itself
             members |= {*vars(thing.__base__)}
         if dataclasses.is_dataclass(thing):
             members |= {field.name for field in dataclasses.fields(thing)}
-        for member in members - {"model_config", *INTERNAL.get(thing.__name__, "").split()}:
+        for member in members - {"model_config", *internal}:
             if not member.startswith("_"):
                 value = getattr(thing, member, None)
                 is_code = inspect.isfunction(value) or inspect.ismethod(value)

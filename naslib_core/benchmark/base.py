@@ -234,7 +234,7 @@ class Benchmark(ABC):
         """
         return math.nan
 
-    def true_front(self, objectives: Sequence[str]) -> tuple[tuple[float, ...], ...]:
+    def _true_front(self, objectives: Sequence[str]) -> tuple[tuple[float, ...], ...]:
         """Return the Pareto front, if it is known: mean validation values with the objectives."""
         return ()
 
@@ -263,7 +263,8 @@ class Benchmark(ABC):
             measure: The measure's name.
 
         Returns:
-            A function of an architecture, or ``None`` if the measure takes a training.
+            A function of an architecture, or ``None`` if the measure takes a training. It may have
+            a method ``many``, which gives the same numbers for a list of architectures, faster.
         """
         free = self.measurer()
         if free is None or measure not in free(self.space.sample(np.random.default_rng(0))):

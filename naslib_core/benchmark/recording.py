@@ -107,11 +107,11 @@ class Recording:
         cells: Any = (
             flat("I", self.count.astype("I").tobytes()),
             flat(code, values.astype(code).tobytes()),
-            flat("d", self.seconds_until(fidelity).tobytes()),
+            flat("d", self._seconds_until(fidelity).tobytes()),
         )
         return self._cells.setdefault(fidelity, cells)
 
-    def seconds_until(self, fidelity: int) -> NDArray[np.float64]:
+    def _seconds_until(self, fidelity: int) -> NDArray[np.float64]:
         """Return what each training is charged up to a checkpoint, shape (N, T)."""
         if self.seconds is None:
             return np.full(self.valid.shape[:2], np.nan)

@@ -29,8 +29,8 @@ from naslib_core.benchmark.recording import Recording
 from naslib_core.benchmark.side_table import SideTable
 from naslib_core.benchmark.trainer import TrainerFactory
 from naslib_core.errors import InputError
-from naslib_core.space import Architecture, RowSpace, Space, signature_of
-from naslib_core.space.rows import Packed, pack, sort_keys
+from naslib_core.space import Architecture, Space, signature_of
+from naslib_core.space.rows import Packed, RowSpace, pack, sort_keys
 from naslib_core.typing import Floats
 
 __all__ = ["Recording", "Table"]
@@ -241,7 +241,7 @@ class Table(Benchmark):
             return self._extreme(self.final.mean_valid, not self.metric.maximize)
         return self._extreme(self.columns[measure], highest=True)
 
-    def true_front(self, objectives: Sequence[str]) -> tuple[tuple[float, ...], ...]:
+    def _true_front(self, objectives: Sequence[str]) -> tuple[tuple[float, ...], ...]:
         costs = [self.columns[name] for name in objectives]
         return true_front(self.final.mean_valid, costs, maximize=self.metric.maximize)
 

@@ -17,7 +17,8 @@ from naslib_core.benchmark.metric import Metric
 from naslib_core.benchmark.problem import Usage
 from naslib_core.benchmark.table import Recording, Table
 from naslib_core.errors import InputError
-from naslib_core.space import Architecture, RowSpace, Space, signature_of
+from naslib_core.space import Architecture, Space, signature_of
+from naslib_core.space.rows import RowSpace
 from naslib_core.typing import Floats
 
 MOST_SOURCES = 100
@@ -87,7 +88,7 @@ class SourceBenchmark:
         self._answers: Benchmark | Recording = benchmark
         if isinstance(benchmark, Table):
             final = benchmark.final
-            seconds = final.seconds_until(final.length) if benchmark.timed else None
+            seconds = final._seconds_until(final.length) if benchmark.timed else None
             valid, count = np.array(final.valid[:, :, -1:]), np.array(final.count)
             self._answers = Recording([final.length], valid, count=count, seconds=seconds)
 

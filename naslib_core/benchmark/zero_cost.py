@@ -12,7 +12,8 @@ from naslib_core.benchmark.base import Benchmark
 from naslib_core.benchmark.side_table import SideTable, hint
 from naslib_core.benchmark.trainer import Meter
 from naslib_core.errors import InputError, did_you_mean, quoted
-from naslib_core.space import Architecture, RowSpace
+from naslib_core.space import Architecture
+from naslib_core.space.rows import RowSpace
 from naslib_core.typing import Floats
 
 NEED = "zero-cost:"

@@ -19,7 +19,8 @@ from naslib_core.errors import InputError, quoted
 from naslib_core.harness import seeds
 from naslib_core.optimizer import Trial
 from naslib_core.registry.lookup import get_benchmark
-from naslib_core.space import Architecture, RowSpace
+from naslib_core.space import Architecture
+from naslib_core.space.rows import RowSpace
 from naslib_core.store.manifest import BenchmarkRecord, Protocol
 
 _MOST_REMEMBERED = 250_000

@@ -24,8 +24,8 @@ class PredictorSpec(Method):
     As the type of a setting in a ``Config``, it lets a method take any predictor.
 
     Args:
-        optimizer: The predictor. It is a registered name, perhaps with settings, a subclass of
-            ``Predictor``, or a zero-cost score, which is a function of ``(network, batch)``.
+        predictor: A registered name, perhaps with settings, a subclass of ``Predictor``, or a
+            zero-cost score, which is a function of ``(network, batch)``.
         label: Its name in results. The default is made from its name and settings.
         **settings: Values for the predictor's ``Config``.
 
@@ -35,6 +35,11 @@ class PredictorSpec(Method):
     """
 
     kind = "predictor"
+
+    def __init__(
+        self, predictor: str | Callable[..., Any], /, *, label: str | None = None, **settings: Any
+    ) -> None:
+        super().__init__(predictor, label=label, **settings)
 
     @staticmethod
     def _class_of(found: object, called: str) -> Any:

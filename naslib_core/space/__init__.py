@@ -8,15 +8,12 @@ from naslib_core.space.graph_space import GraphSpace
 from naslib_core.space.morphisms import Morphable, Morphism
 from naslib_core.space.ranges import Float, Int, Range
 from naslib_core.space.relaxation import Relaxation
-from naslib_core.space.rows import RowSpace
 from naslib_core.space.settings import Repeat, When
-from naslib_core.space.template import Gate
 
 __all__ = [
     "Architecture",
     "Choice",
     "Float",
-    "Gate",
     "Graph",
     "GraphSpace",
     "Int",
@@ -26,7 +23,6 @@ __all__ = [
     "Range",
     "Relaxation",
     "Repeat",
-    "RowSpace",
     "Space",
     "When",
     "as_space",

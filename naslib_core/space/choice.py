@@ -93,7 +93,7 @@ class Choice:
         object.__setattr__(self, "values", values if ranged else _listed(name, values))
         object.__setattr__(self, "ordered", ordered or ranged)
         if not ranged:
-            self.label(0)  # refuses twins, and fixes the labels before a value can change
+            self._label(0)  # refuses twins, and fixes the labels before a value can change
 
     @property
     def range(self) -> Range | None:
@@ -108,7 +108,7 @@ class Choice:
     def _indices(self) -> dict[str, int]:
         return {label: index for index, label in enumerate(self._labels)}
 
-    def label(self, index: int) -> str:
+    def _label(self, index: int) -> str:
         """Return a value as text that is the same in every process.
 
         Args:

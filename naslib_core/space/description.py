@@ -86,7 +86,7 @@ def _as_json(choice: Choice, index: int) -> Any:
     try:
         return plain(choice.values[index])
     except TypeError:
-        return choice.label(index)
+        return choice._label(index)
 
 
 def _one_of(choice: Choice, indices: Collection[int]) -> str:

@@ -43,7 +43,7 @@ def signature_of(space: Space) -> list[list[Any]]:
     """
     signature: list[list[Any]] = []
     for choice, condition in zip(space.choices, conditions_of(space), strict=True):
-        labels = map(choice.label, range(len(choice.values)))
+        labels = map(choice._label, range(len(choice.values)))
         signature.append(
             [choice.name, list(labels) if choice.range is None else repr(choice.range)]
         )

@@ -25,29 +25,20 @@ class _Header(tarfile.TarInfo):
             raise tarfile.ReadError("the archive is cut short or damaged") from error
 
 
-def members(path: Path, pattern: str) -> Iterator[tuple[str, IO[bytes]]]:
+def members(path: Path, pattern: str, *, folders: bool = False) -> Iterator[tuple[str, IO[bytes]]]:
     """Yield the name and the open file of each regular file that matches, at any depth.
 
     Args:
         path: A folder, a tar or zip archive, or one such file.
         pattern: A regular expression that a file's whole name, without folders, must match.
+        folders: Yield each name with the folders above it.
 
     Raises:
         InputError: If no file matches.
     """
-    return ((PurePosixPath(name).name, file) for name, file in walk(path, pattern))
-
-
-def walk(path: Path, pattern: str) -> Iterator[tuple[str, IO[bytes]]]:
-    """Yield what ``members`` does, but each name with the folders above it.
-
-    Args:
-        path: A folder, a tar or zip archive, or one such file.
-        pattern: A regular expression that a file's whole name, without folders, must match.
-    """
     name = None
     for name, file in _matching(path, re.compile(pattern)):
-        yield name, file
+        yield (name if folders else PurePosixPath(name).name), file
     if name is None:
         raise InputError("it holds no file with a name of the release")
 

@@ -15,8 +15,8 @@ from naslib_core.benchmark import Benchmark, Metric, Outcome, Query, Schedule, S
 from naslib_core.benchmark.base import Measurer
 from naslib_core.errors import InputError, quoted
 from naslib_core.harness import seeds
-from naslib_core.space import Architecture, Choice, Graph, RowSpace, Space
-from naslib_core.space.rows import pack
+from naslib_core.space import Architecture, Choice, Graph, Space
+from naslib_core.space.rows import RowSpace, pack
 from naslib_core.testing.random_spaces import OPS
 
 LADDER = (1, 3, 9)

@@ -25,9 +25,9 @@ from naslib_core.data import (
     StandIn,
     data_folder,
     load_pickle,
+    members,
     read_within,
     remove_partial,
-    walk,
 )
 from naslib_core.errors import InputError, MissingDataError, quoted
 from naslib_core.space import Architecture
@@ -156,7 +156,7 @@ def _read(path: Path, progress: bool) -> _Found:
     from tqdm import tqdm
 
     found, space = _Found(), Darts()
-    files = walk(path, r"results_.*\.json|surrogate_model\.model")
+    files = members(path, r"results_.*\.json|surrogate_model\.model", folders=True)
     for name, file in tqdm(files, desc="nasbench301", unit=" files", disable=not progress):
         try:
             if name.endswith(".json"):

@@ -4,7 +4,7 @@ from scipy.stats import kendalltau
 
 import naslib_core as nas
 from naslib_benchmarks.backbones import accel_surrogate
-from naslib_core.space import RowSpace
+from naslib_core.space.rows import RowSpace
 
 FIRST = "e6k3l1 e4k5l2 e6k3l3 e6k5l3 e6k5l2 e1k3l2 e1k3l2"
 

@@ -49,6 +49,8 @@ def _like(batch: Tensor, statistics: Sequence[Sequence[float]]) -> list[Tensor]:
 class Task:
     """What a network must map to what.
 
+    The arguments after ``classes`` are set by the library when it reads data, and are not public.
+
     Args:
         kind: ``"classification"``, ``"regression"`` or ``"language"``.
         shape: One example's: (channels, height, width), (channels, length), (features,), or ()

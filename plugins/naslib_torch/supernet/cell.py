@@ -11,11 +11,14 @@ import torch
 from torch import Tensor, nn
 
 from naslib_core.errors import InputError
-from naslib_core.space import Choice, Gate, Graph, Op, Relaxation
+from naslib_core.space import Choice, Graph, Op, Relaxation
 from naslib_torch.networks.cell import Cell, Slot, join
 from naslib_torch.networks.ops import OpLibrary, Site, Zero, build_op
 from naslib_torch.networks.paths import drop_path, shake_shake
 from naslib_torch.supernet.partial import PartialChannels
+
+Gate: TypeAlias = tuple[tuple[int, frozenset[int]], ...]
+"""The choices that an edge depends on: each one's position, and its options that keep the edge."""
 
 Weight: TypeAlias = float | Tensor
 Shares: TypeAlias = Mapping[int, Mapping[int, Weight]]

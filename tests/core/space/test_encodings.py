@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import naslib_core as nas
-from naslib_core.space import Choice, GraphSpace, Op, RowSpace
+from naslib_core.space import Choice, GraphSpace, Op
 from naslib_core.space.encodings import OneHot, Ordinal, Paths, Statistics, WeisfeilerLehman
 from naslib_core.space.encodings.paths import MOST_PATHS
-from naslib_core.space.rows import pack
+from naslib_core.space.rows import RowSpace, pack
 from naslib_spaces.nasbench201 import NasBench201
 
 SPACES = ["nasbench201", "nasbench-graph", "nasbench101", "nasbench-macro", "darts", "nasbench-nlp"]

@@ -12,8 +12,8 @@ from scipy import stats
 
 import naslib_core as nas
 from naslib_core.registry import catalog
-from naslib_core.space import RowSpace, as_space, signature_of
-from naslib_core.space.rows import pack
+from naslib_core.space import as_space, signature_of
+from naslib_core.space.rows import RowSpace, pack
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,7 @@ import pytest
 from scipy import stats
 
 import naslib_core as nas
-from naslib_core.space import RowSpace
-from naslib_core.space.rows import pack
+from naslib_core.space.rows import RowSpace, pack
 
 
 def wired():

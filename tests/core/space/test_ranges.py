@@ -10,9 +10,9 @@ import pytest
 from scipy import stats
 
 import naslib_core as nas
-from naslib_core.space import RowSpace, signature_of
+from naslib_core.space import signature_of
 from naslib_core.space.encodings import OneHot, Ordinal
-from naslib_core.space.rows import pack
+from naslib_core.space.rows import RowSpace, pack
 from naslib_core.testing import check_space
 
 FINE = [

@@ -292,6 +292,6 @@ def test_gaps_in_a_curve_of_times_are_charged_by_that_trainings_own_clock(load):
 
     assert charged(fast) == pytest.approx([1, 2, 6, 9])
     assert charged(slow) == pytest.approx([1000, 2000, 300, 3300])  # the average is 50 s an epoch
-    assert table.final.seconds_until(table.final_fidelity).ravel().tolist() == pytest.approx(
+    assert table.final._seconds_until(table.final_fidelity).ravel().tolist() == pytest.approx(
         [9, 891, 3300]
     )
