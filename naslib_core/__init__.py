@@ -156,7 +156,7 @@ __all__ = [
     "write_table",
 ]
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 if not _TYPE_CHECKING:
 
