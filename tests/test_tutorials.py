@@ -29,6 +29,20 @@ def test_the_notebook_is_the_first_tutorial_and_runs_in_a_kernel(tmp_path):
     assert any("image/png" in output.get("data", {}) for output in outputs)
 
 
+def test_the_search_of_the_tutorial_finds_a_good_model_and_draws_it(tmp_path, monkeypatch, capsys):
+    def form(text):
+        """Training rounds differently on other processors, so only the form can be compared."""
+        return " ".join(re.sub(r"\d[\d.e-]*|relu|tanh", "_", text).split())
+
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(blocks("tutorial-search", "python")), names := {})
+    printed = capsys.readouterr().out
+    assert form(printed) == form("".join(blocks("tutorial-search", "text")))
+    assert float(printed.split()[-1]) > 0.9
+    assert len(names["trials"]) == 30
+    assert (tmp_path / "trials.png").exists()
+
+
 def test_the_plugin_of_the_tutorial_installs_passes_its_test_and_runs_by_name(tmp_path):
     def python(*arguments, cwd):
         variables = os.environ | {"PYTHONPATH": str(tmp_path / "site")}

@@ -1,4 +1,4 @@
-"""The tutorial, the README's search and the example run as they are written."""
+"""The guide to searching, the README's search and the example run as they are written."""
 
 import os
 import re
@@ -25,7 +25,7 @@ def executed(source, folder, monkeypatch):
     return runpy.run_path(str(folder / "page.py"), run_name="__main__")
 
 
-def test_the_tutorial_runs_and_its_shell_script_finishes_the_queue(tmp_path, monkeypatch):
+def test_the_guide_runs_and_its_shell_script_finishes_the_queue(tmp_path, monkeypatch):
     found = executed("\n\n".join(blocks("docs/searching.md", "python")), tmp_path, monkeypatch)
     assert found["search"].best.value > 0.9
     assert found["small"].trials().parameters.max() <= 4000
