@@ -8,6 +8,7 @@ import io
 import itertools
 import json
 import pickle
+import re
 import shutil
 import struct
 import tarfile
@@ -217,3 +218,11 @@ def write_nlp(path, logs, corpus="data/ptb"):
         for name, log in logs.items():
             archive.writestr(name, json.dumps(log | {"data": corpus}))
     return path
+
+
+def suite_zero(real_data, archive, pattern=""):
+    """Return the records in an archive of NAS-Bench-Suite-Zero whose files' paths match."""
+    [path] = real_data.glob(f"mirror/automl/NASLib/**/{archive}.zip")
+    with zipfile.ZipFile(path) as zipped:
+        names = [n for n in zipped.namelist() if n.endswith(".json") and re.search(pattern, n)]
+        return [record for name in names for record in json.loads(zipped.read(name))]

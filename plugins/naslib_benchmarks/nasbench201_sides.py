@@ -166,10 +166,11 @@ class ZeroCost(_SideSource):
   year = {2022}
 }""",
         notes=(
-            "Only zen is recorded for the 6,180 cells with dead branches. Their other scores are "
-            "those of the same cell with the dead branches removed.",
+            "Only zen is recorded for CIFAR-100, and for the 6,180 cells with dead branches. The "
+            "other scores of such a cell are those of the same cell without its dead branches.",
             "A recorded score has one value for each cell, and may differ from one computed "
-            "afresh. Reading any score is charged the mean time that its authors recorded for zen.",
+            "afresh. Reading any score is charged the mean time that its authors recorded for zen. "
+            "On SVHN, where they timed all 13, the others took from a quarter to twice as long.",
         ),
     )
     source, licence, citation = card.source, card.licence, card.citation

@@ -81,7 +81,7 @@ def _register_classics(registry: Registry) -> None:
         )
     for name, source, holds in (
         ("hardware", "Hardware", "costs on 30 device settings"),
-        ("zero-cost", "ZeroCost", "13 recorded zero-cost scores"),
+        ("zero-cost", "ZeroCost", "13 recorded zero-cost scores (one on CIFAR-100)"),
     ):
         reference = f"naslib_benchmarks.nasbench201_sides:{source}"
         registry.data(f"nasbench201-{name}", reference, summary=f"Adds {holds} to NAS-Bench-201")

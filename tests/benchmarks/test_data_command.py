@@ -254,3 +254,12 @@ def test_a_source_that_lacks_a_table_is_not_complete(compact):
     assert source.complete()
     table_path("nasbench201/cifar100").unlink()
     assert (source.installed() is None, source.complete()) == (False, False)
+
+
+@pytest.mark.parametrize("source", files.REPOSITORIES)
+def test_the_list_of_benchmarks_says_what_each_table_holds(fetch, source):
+    fetch(source)
+    for name in catalog().find("data", source).load().tables:
+        entry, table = catalog().find("benchmark", name), nas.get_benchmark(name)
+        assert entry.summary.startswith(f"Table of {table.space.size:,} ")
+        assert ("fidelities" in entry.offers) == (len(table.final.checkpoints) > 1)

@@ -36,6 +36,9 @@ def test_known_values(records, task):
     assert spearmanr(values, table.columns["multiply_adds"]).statistic == pytest.approx(
         correlation, abs=5e-3
     )
+    seg = nas.get_benchmark("nasbench-mr/seg")
+    assert np.array_equal(table.space.rows, seg.space.rows)
+    assert np.array_equal(table.columns["multiply_adds"], seg.columns["multiply_adds"])
     assert (table.space.size, table.timed, np.isnan(table.best.test)) == (2_507, False, True)
 
 
@@ -49,12 +52,41 @@ def test_the_authors_examples_and_the_range_of_sizes(records):
     parameters, multiply_adds = table.columns["parameters"], table.columns["multiply_adds"]
     assert (parameters.min(), parameters.max()) == pytest.approx((21e3, 28_291e3), abs=500)
     assert (multiply_adds.min(), multiply_adds.max()) == pytest.approx((11e6, 13_727e6), abs=5e5)
-    assert len(set(nas.get_benchmark("nasbench-mr/cls-10-1000").final.mean_valid)) == 58
+    steps = np.unique(nas.get_benchmark("nasbench-mr/cls-10-1000").final.mean_valid) / 0.2
+    assert (len(steps), steps) == (58, pytest.approx(steps.round()))
     video = nas.get_benchmark("nasbench-mr/video-p")
     assert (video.final.mean_valid == video.best.valid).sum() == 2
     widths = [len(choice.values) == 16 for choice in table.space.choices]
     shown = [len(set(column)) for column in table.space.rows.T[widths]]
     assert (min(shown), max(shown)) == (8, 14)
+
+
+def test_the_choices_mean_what_the_release_spells_out(records):
+    space = nas.get_space("nasbench-mr")
+    configs = [space.values(space.from_code(record["embedding"])) for record in records]
+    for config, record in zip(configs, records, strict=True):
+        modules = [
+            [
+                s,
+                *(
+                    [config[f"{kind}_{s}_{i + 1}"] for i in range(s)]
+                    for kind in ("blocks", "width")
+                ),
+            ]
+            for s in (1, 2, 3, 4)
+            for _ in range(config[f"modules_{s}"])
+        ]
+        assert modules == record["inverted_residual_setting"]
+        assert [config["stem_1"], config["stem_2"]] == record["input_channel"]
+        assert config["head"] == record["last_channel"]
+    widths = [choice.name for choice in space.choices if len(choice.values) == 16]
+    assert [{config[name] for name in widths} for config in configs[:2]] == [{128}, {16}]
+
+
+def test_the_nearest_other_row_is_usually_far(records):
+    rows = nas.get_benchmark("nasbench-mr/seg").space.rows
+    nearest = np.array([np.partition((rows != row).sum(axis=1), 1)[1] for row in rows[::5]])
+    assert np.mean((nearest >= 10) & (nearest <= 15)) > 0.9
 
 
 def test_the_graph_has_the_weights_that_the_release_counts(records):

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import math
 import pickle
@@ -12,6 +13,7 @@ from naslib_benchmarks.surrogate.boosters import lightgbm_forest
 from naslib_benchmarks.surrogate.features import ChoiceFeatures
 from naslib_benchmarks.surrogate.fitting import _network, _scale
 from naslib_benchmarks.surrogate.models import Forest, Networks, Tree
+from naslib_benchmarks.surrogate.storage import _signature
 
 LOSS = nas.Metric("loss", maximize=False)
 
@@ -267,3 +269,17 @@ def test_ranges_and_conditions_are_read_on_their_scales_and_measures_are_kept(tm
     for measure, cause in (("latency", "did you mean 'latency/cpu'"), ("zero", "be positive")):
         with pytest.raises(nas.InputError, match=cause):
             fit_surrogate(table, measures=[measure])
+
+
+@pytest.mark.parametrize(
+    ("name", "choices", "features"),
+    [
+        ("darts", "998475bf091a8340", "07b92d905156cce72227ea00be75703f"),
+        ("nasbench101", "35560d963e78cd47", "e98b68b1a3e6c99638adafe4e594a6f9"),
+        ("nas-hpo", "1b968d8798d9e38c", "42b5d15d917089289cc69b352ed7a08c"),
+    ],
+)
+def test_a_model_stored_by_the_first_release_is_given_the_same_columns(name, choices, features):
+    space, rng = nas.get_space(name), np.random.default_rng(0)
+    rows = np.array(list(map(ChoiceFeatures(space), (space.sample(rng) for _ in range(50)))))
+    assert (_signature(space), hashlib.md5(rows.tobytes()).hexdigest()) == (choices, features)

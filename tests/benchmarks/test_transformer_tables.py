@@ -2,10 +2,12 @@ import csv
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import spearmanr
 
 import naslib_core as nas
+from naslib_benchmarks.transformers.nmt_hpo import WITH_CURVES
 from naslib_core.data import load_pickle
 
 # Rows, grid, best BLEU, a setting that has it, mean, size of the front, rows without a memory.
@@ -65,6 +67,44 @@ def test_gpt_costs_are_joined_by_architecture_and_are_in_seconds():
     assert sizes == table.columns["parameters"].tolist()
 
 
+def gpt_records(real_data, pattern):
+    for path in sorted(real_data.glob(f"mirror/*/HW-GPT-Bench/*/{pattern}")):
+        with path.open("rb") as file:
+            yield from load_pickle(file, what=pattern)
+
+
+def gpt_network(table, record):
+    given = record["arch"]
+    layers = list(zip(given["sample_n_head"], given["sample_mlp_ratio"], strict=True))
+    assert len(layers) == max(table.space.choices[2].values)
+    words = ["h{}m{}".format(*layers[i]) for i in given["sample_layer_indices"]]
+    bias = "bias" if given["sample_bias"] else "no-bias"
+    return table.space.parse(" ".join([str(given["sample_embed_dim"]), bias, *words]))
+
+
+@pytest.mark.parametrize(("size", "row"), [("s", 9_832), ("m", 3_838), ("l", 192)])
+def test_the_best_gpt_is_the_known_row_of_the_release(real_data, size, row):
+    table = nas.get_benchmark(f"hw-gpt/{size}")
+    record = list(gpt_records(real_data, f"arch_ppl_bench_{size}/*"))[row]
+    assert table.score(gpt_network(table, record)).valid == table.best.valid
+
+
+@pytest.mark.parametrize("device", ["a100", "rtx2080"])
+def test_a_gpt_latency_is_the_mean_of_ten_timings_in_milliseconds(real_data, device):
+    table = nas.get_benchmark("hw-gpt/s")
+    assert not [name for name in table.measures if "energy" in name]
+    records = list(gpt_records(real_data, f"raw_results_hw/latency_{device}/*"))
+    assert all(record["unit_gpu"] == ["ms"] * 10 for record in records)
+    for record in records[::50]:
+        row = table.space.row(gpt_network(table, record))
+        ours = (
+            1e3 * table.columns[f"latency/{device}"][row],
+            2 * table.columns["multiply_adds"][row],
+        )
+        assert ours[0] == pytest.approx(np.mean(record["times_profiler_gpu"]))
+        assert ours[1] == pytest.approx(record["flops"], rel=1e-3)
+
+
 def test_bert_has_its_known_values_and_keeps_repeats():
     table = nas.get_benchmark("nasbench-bert/glue")
     final, sizes = table.final, table.columns["parameters"]
@@ -94,6 +134,19 @@ def test_bert_scores_correlate_as_known(real_data):
     columns = [[float(row[k]) for row in theirs] for k in ("Head Confidence", "Jacobian Score")]
     found = [spearmanr(values, c).statistic for c in (*columns, table.columns["parameters"][rows])]
     assert found == pytest.approx([0.716, -0.067, 0.652], abs=5e-4)
+
+
+def test_glue_is_the_plain_mean_of_eight_tasks_with_the_failed_ones(real_data):
+    table = nas.get_benchmark("nasbench-bert/glue")
+    [path] = real_data.glob("mirror/*/training-free-nas/*/data/BERT_benchmark.json")
+    scores = pd.DataFrame([record["scores"] for record in json.loads(path.read_bytes())])
+    tasks, ours = scores.drop(columns="glue"), table.final.valid[np.isfinite(table.final.valid)]
+    assert tasks.shape == (500, 8)
+    assert np.sort(ours) == pytest.approx(np.sort(tasks.mean(axis=1)))
+    assert (scores.glue[0], scores.glue[179]) == pytest.approx((74.73375, table.best.valid))
+    assert ((tasks.cola == 0).sum(), tasks.index[tasks.rte == 0].tolist()) == (53, [47])
+    shallow = [len(table.space.unrestricted.layers(a)) == 2 for a in table.space.architectures()]
+    assert np.mean(shallow) == pytest.approx(0.5, abs=0.05)
 
 
 def released(real_data, pair, kind):
@@ -127,17 +180,41 @@ def test_perplexity_ranks_bleu_only_loosely(real_data):
         codes = map(table.space.unrestricted.from_code, released(real_data, pair, "hyps").tolist())
         bleu = [table.score(code).valid for code in codes]
         found.append(spearmanr(bleu, released(real_data, pair, "evals")[:, 2]).statistic)
-        if pair == "zh-en":
-            assert bleu.count(14.66) == 3
     assert (min(found), max(found)) == pytest.approx((-0.86, -0.27), abs=5e-3)
+
+
+@pytest.mark.parametrize("pair", PAIRS)
+def test_the_bpe_size_changes_the_model_except_in_chinese(real_data, pair):
+    table = nas.get_benchmark(f"nmt-hpo/{pair}")
+    others, bleu = table.space.rows[:, 1:], table.final.mean_valid
+    settings, sizes = (
+        len(np.unique(rows, axis=0))
+        for rows in (others, np.c_[others, table.columns["parameters"]])
+    )
+    assert sizes == (settings if pair == "zh-en" else table.space.size)
+    if pair == "zh-en":
+        results = released(real_data, pair, "evals")[:, [0, 2]]
+        rows = np.c_[released(real_data, pair, "hyps")[:, 1:], results]
+        assert (len(rows) - len(np.unique(rows, axis=0)), (bleu == 14.66).sum()) == (42, 3)
+    assert any("no effect" in note for note in table.card.notes) == (pair == "zh-en")
 
 
 @pytest.fixture(scope="module")
 def curves(real_data):
     with next(real_data.glob("mirror/*/hpo_nmt/*/lc_datasets/nmtlc.pkl")).open("rb") as file:
-        return [
-            record for record in load_pickle(file, what="curves") if record["task"] == "scratch"
-        ]
+        records = load_pickle(file, what="curves")
+    scratch = [record for record in records if record["task"] == "scratch"]
+    lengths = [len(record["perplexity_curve"]) for record in scratch]
+    assert (len(records), len(scratch), min(lengths), max(lengths)) == (2_483, 2_162, 2, 569)
+    return scratch
+
+
+@pytest.mark.parametrize("pair", PAIRS)
+def test_a_pair_has_curves_only_if_their_lowest_points_tell_them_apart(real_data, curves, pair):
+    lowest = [c["perplexity_optimal"] for c in curves if f"{c['src']}-{c['trg']}" == pair]
+    assert (len(set(lowest)) == len(lowest)) == (pair in WITH_CURVES)
+    if pair not in WITH_CURVES:
+        assert [lowest.count(p) for p in released(real_data, pair, "evals")[:, 2]].count(1) == 43
 
 
 @pytest.mark.parametrize(

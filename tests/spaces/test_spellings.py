@@ -7,8 +7,10 @@ from collections import namedtuple
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import spearmanr
 
 import naslib_core as nas
+from release_files import suite_zero
 
 DARTS, CELLS = nas.get_space("darts"), nas.get_space("nasbench201")
 
@@ -197,3 +199,58 @@ def test_automl_naslibs_darts_tuple():
     )
     assert DARTS.from_automl_naslib(str(theirs)) == DARTS.from_pairs(**V2)
     assert DARTS.to_automl_naslib(DARTS.from_pairs(**V2)) == theirs
+
+
+def test_automl_naslibs_darts_tuples_meet_their_accuracies_in_another_table(real_data):
+    rows = pd.read_csv(real_data / "reference/darts_cells.csv.gz")
+    accuracies = dict(
+        zip(zip(rows.normal, rows["reduce"], strict=True), rows.accuracy, strict=True)
+    )
+    records, joined = suite_zero(real_data, "nb301_zen"), []
+    for record in records:
+        cells = DARTS.from_automl_naslib(
+            json.loads(record["arch"].replace("(", "[").replace(")", "]"))
+        )
+        pairs = (DARTS.pairs(cells, cell) for cell in ("normal", "reduce"))
+        key = tuple(" ".join(f"{op}:{source}" for op, source in cell) for cell in pairs)
+        if key in accuracies:
+            joined.append((record["zen"]["score"], accuracies[key]))
+    assert (len(records), len(joined)) == (11_221, 1_374)
+    assert {r["arch"] for r in suite_zero(real_data, "nb301_nwot")} == {r["arch"] for r in records}
+    assert spearmanr(joined).statistic == pytest.approx(0.436, abs=5e-4)
+
+
+def test_automl_naslibs_transnas_tuple_is_in_the_official_order():
+    space = nas.get_space("transnas-micro")
+    cell = space.from_automl_naslib("(2, 3, 1, 0, 2, 3)")
+    assert space.format(cell) == "64-41414-2_31_023"
+    assert space.to_automl_naslib(cell) == (2, 3, 1, 0, 2, 3)
+    with pytest.raises(nas.InputError, match="from 0 to 3"):
+        space.from_automl_naslib((4, 3, 3, 0, 0, 0))
+
+
+@pytest.mark.parametrize(
+    ("space", "theirs", "count", "best"),
+    [
+        ("nasbench201", "nasbench201", 199, 96.750154),
+        ("darts", "nasbench301", 199, 97.506912),
+        ("transnas-micro", "transbench101_micro", 192, 96.465888),
+    ],
+)
+def test_the_cells_that_automl_naslib_trained_on_svhn_are_distinct_ones_here(
+    real_data, space, theirs, count, best
+):
+    convert = nas.get_space(space).from_automl_naslib
+    records = suite_zero(real_data, "9x_all", f"^zen/.*--{theirs}--svhn")
+    accuracies = {convert(record["arch"]): record["val_accuracy"] for record in records}
+    assert (len(accuracies), max(accuracies.values())) == (count, pytest.approx(best, abs=1e-6))
+
+
+def test_automl_naslibs_cells_of_nasbench101_are_distinct_ones_here(real_data):
+    space, cells = nas.get_space("nasbench101"), set()
+    names = ("input", "output", "maxpool3x3", "conv1x1-bn-relu", "conv3x3-bn-relu")
+    for record in suite_zero(real_data, "nb101_zen"):
+        numbers = json.loads(f"[{record['arch'][1:-1]}]")
+        *matrix, ops = np.reshape(numbers, (-1, int(len(numbers) ** 0.5))).tolist()
+        cells.add(space.canonical(space.from_matrix(matrix, [names[op] for op in ops])))
+    assert len(cells) == 10_250

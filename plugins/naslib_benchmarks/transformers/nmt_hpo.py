@@ -16,6 +16,12 @@ PAIRS = ("zh-en", "ru-en", "ja-en", "en-ja", "sw-en", "so-en")
 WITH_CURVES = PAIRS[1:]
 """Most models of zh-en cannot be matched to one curve."""
 
+_COPIES = (
+    "The BPE size seems to have had no effect. It never changes the parameter count, and 42 of the "
+    "118 rows repeat the BLEU and perplexity of a row that differs from them in nothing else."
+)
+"""A note on zh-en alone."""
+
 _SHARED = (
     "The grid has holes, which a search is kept out of. Regret is against the best row.",
     "The latency is the time to decode the development set on a GPU. The release's units for it "
@@ -74,7 +80,7 @@ def _tables(files: Files, pair: str, curves: dict[float, list[float]]) -> list[T
         if perplexity in curves:
             joined.append((trainings[-1], curves[perplexity]))
     summary = f"Transformers trained to translate {pair}"
-    card = replace(CARD, summary=summary)
+    card = replace(CARD, summary=summary, notes=CARD.notes + (_COPIES,) * (pair == "zh-en"))
     scores = table_of(f"nmt-hpo/{pair}", space, trainings, metric=Metric("BLEU"), card=card)
     if pair not in WITH_CURVES:
         return [scores]

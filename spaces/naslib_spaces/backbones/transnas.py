@@ -7,10 +7,11 @@ what the first of the two changes: 1 nothing, 2 the width, 3 the resolution, 4 b
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from naslib_core.space import Architecture, Choice, Graph, GraphSpace, Op
 from naslib_spaces.nasbench201 import EDGES, NasBench201
+from naslib_spaces.notation import indices
 from naslib_spaces.unrolled import chain
 
 OPS = (
@@ -63,6 +64,10 @@ class TransNasMicro(NasBench201):
         if not found:
             raise self.not_an_architecture(text, "its cell is not six digits from 0 to 3.")
         return tuple(map(int, found[1].replace("_", "")))
+
+    def from_automl_naslib(self, numbers: str | Sequence[int]) -> Architecture:
+        """Return the cell of that library's tuple, or of its text. Here its orders are ours."""
+        return tuple(indices(numbers, (len(EDGES),), (len(OPS),) * len(EDGES)))
 
 
 class TransNasMacro(GraphSpace):
