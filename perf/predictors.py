@@ -1,4 +1,4 @@
-"""How well the predictors rank, as docs/predictors.md reports it.
+"""How well the predictors rank, as docs/search-quality.md and reproduction.md report it.
 
     python perf/predictors.py cells       NAS-Bench-201's cells without dead branches
     python perf/predictors.py held-out    the suite ``recommended``
