@@ -109,8 +109,9 @@ def tunings(study: StudyReader) -> list[Tuned]:
             own = [record for record in attached if _explains(record, part, switched)]
             records += own
             unexplained += [] if own else changed_settings(part)
-        declared = dict(map(_declared, method.with_inner()))
-        by_authors = tuple(dict.fromkeys(itertools.chain(*declared)))
+        # Parts that declare the very same were tuned together, which counts once.
+        declared = dict.fromkeys(map(_declared, method.with_inner()))
+        by_authors = tuple(dict.fromkeys(name for names, _ in declared for name in names))
         names = {*by_authors, *(name for record in records for name in record.benchmarks)}
         stems = {name.partition(":")[0] for name in names}
         prints = {fingerprint for record in records for fingerprint in record.fingerprints}
@@ -126,7 +127,7 @@ def tunings(study: StudyReader) -> list[Tuned]:
                 method=method,
                 records=tuple(records),
                 by_authors=by_authors,
-                authors_evaluations=sum(declared.values()),
+                authors_evaluations=sum(evaluations for _, evaluations in declared),
                 overlap=overlap,
                 unexplained=tuple(name for name in unexplained if name not in switched),
             )

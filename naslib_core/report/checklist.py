@@ -13,7 +13,7 @@ from naslib_core.analysis import provenance
 from naslib_core.analysis.power import fewest_seeds
 from naslib_core.analysis.scores import RANDOM_SAMPLING, RANDOM_SEARCH
 from naslib_core.analysis.study_analysis import Analysis
-from naslib_core.report import disclosures
+from naslib_core.report import conditions, disclosures
 from naslib_core.report.wording import counted, listed, seed_text, some
 from naslib_core.store.frames import StoredStudy
 from naslib_core.store.manifest import seed_ranges
@@ -162,6 +162,9 @@ def _one_protocol(analysis: Analysis) -> Judgement:
     if leaky := [b.name for b in analysis.manifest.benchmarks if b.card.searches_on_test]:
         remedy = "Use a benchmark with a validation split of its own; see naslib list benchmarks."
         return NOT_MET, " ".join([f"The search saw test data on {some(leaky)}.", *used]), remedy
+    if given := conditions.leaky_sources(analysis):
+        remedy = "Use sources with a validation split of their own, in a new folder."
+        return NOT_MET, " ".join(given + used), remedy
     if opened := disclosures.opening_sentences(analysis):
         remedy = "Let the method use only its problem, and run it afresh with --rerun LABEL."
         return NOT_MET, " ".join(opened + used), remedy
@@ -286,7 +289,8 @@ def _resources(analysis: Analysis) -> Judgement:
 
 
 def _set_up(analysis: Analysis) -> Judgement:
-    if objects := [record.name for record in analysis.manifest.benchmarks if not record.origin]:
+    records = (each for b in analysis.manifest.benchmarks for each in (b, *b.sources))
+    if objects := dict.fromkeys(record.name for record in records if not record.origin):
         evidence = f"A bundle cannot reopen {some(objects)}, made inside a program."
         return NOT_MET, evidence, "Register the benchmark in a plugin: naslib new-plugin DIR."
     if loose := [method.label for method in analysis.manifest.methods if not method.replays]:

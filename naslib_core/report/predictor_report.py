@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,8 +17,7 @@ from naslib_core.report import predictor_text as text
 from naslib_core.report.gallery import Picture
 from naslib_core.report.latex_text import latex
 from naslib_core.report.style import Look
-from naslib_core.report.tables import Cell, ReportTable, table
-from naslib_core.report.wording import NONE, counted
+from naslib_core.report.tables import ReportTable, table
 
 _PANELS = 12
 
@@ -114,29 +112,9 @@ def write_report(analysis: PredictorAnalysis, folder: Path) -> Path:
 
 def _setup(analysis: PredictorAnalysis) -> list[ReportTable]:
     manifest = analysis.manifest
-    predictors: list[dict[str, Cell | str]] = [
-        {
-            "predictor": p.label,
-            "settings": json.dumps(p.settings) if p.settings else NONE,
-            "from": f"{p.distribution} {p.version}" if p.distribution else "no package",
-            "class": Cell(p.reference, "code"),
-            "revision": NONE if p.revision is None else str(p.revision),
-            "source hash": Cell(p.source_hash, "hash") if p.source_hash else NONE,
-            "run afresh": counted(p.generation, "time") if p.generation else NONE,
-        }
-        for p in manifest.predictors
-    ]
-    benchmarks: list[dict[str, Cell | str]] = [
-        {
-            "benchmark": b.name,
-            "kind": ", ".join(filter(None, [b.kind, b.card.edition])),
-            "architectures": NONE if b.size is None else f"{b.size:,}",
-            "noise": b.noise,
-            "source": "; ".join(filter(None, [b.card.source, b.card.licence])) or NONE,
-            "fingerprint": Cell(b.fingerprint, "hash"),
-        }
-        for b in manifest.benchmarks
-    ]
-    machines = setup.environment_rows(manifest.environments, analysis.runs)
-    named = {"Predictors": predictors, "Benchmarks": benchmarks, "Environments": machines}
+    named = {
+        "Predictors": list(map(setup.method_row, manifest.predictors)),
+        "Benchmarks": list(map(setup.benchmark_row, manifest.benchmarks)),
+        "Environments": setup.environment_rows(manifest.environments, analysis.runs),
+    }
     return [table(name, rows, labels=9) for name, rows in named.items()]

@@ -7,9 +7,10 @@ from collections import defaultdict
 from typing import Any
 
 from naslib_core.analysis import provenance
+from naslib_core.analysis.comparisons import family_size
 from naslib_core.analysis.predictor_analysis import BASELINE, SCORES, PredictorAnalysis
 from naslib_core.benchmark.zero_cost import scores_in
-from naslib_core.report import disclosures, terminal
+from naslib_core.report import disclosures, setup, terminal
 from naslib_core.report.tables import MARKS, Cell, ReportTable, mean_cell, paired_cells, table
 from naslib_core.report.wording import (
     NONE,
@@ -147,25 +148,33 @@ def findings(analysis: PredictorAnalysis) -> list[str]:
 
 def alerts(analysis: PredictorAnalysis) -> list[str]:
     """Return what could overturn the findings."""
-    manifest, runs = analysis.manifest, analysis.runs
-    lines = [f"The study is unfinished: it lacks {counted(analysis.missing, 'run')}."] * bool(
-        analysis.missing
-    )
-    if failed := runs["predictor"][runs["status"] == "failed"].tolist():
-        lines.append(f"{counted(len(failed), 'run')} failed, of {some(dict.fromkeys(failed))}.")
-    if leaky := [b.name for b in manifest.benchmarks if b.card.searches_on_test]:
-        lines.append(f"On {some(leaky)}, labels and truths come from test data.")
-    for record in manifest.predictors:
-        own = runs[runs["predictor"] == record.label]
-        tuned = {name for part in record.with_inner() for name in part.tuned_on}
-        if met := [name for name in own["benchmark"].unique() if name.partition(":")[0] in tuned]:
-            lines.append(f"{record.label} was tuned on {some(met)}, which favours it there.")
-        if own["opened_benchmark"].any():
-            lines.append(f"{record.label} opened a benchmark, so it may have seen the truths.")
+    manifest, runs, lines = analysis.manifest, analysis.runs, _disclosures(analysis)
     used = [e for key, e in manifest.environments.items() if key in set(runs["environment"])]
     if differing := provenance.differences(used):
         lines.append(f"Runs differ in {some(f'{k} ({listed(v)})' for k, v in differing.items())}.")
     return lines + _left_out(analysis)
+
+
+def _disclosures(analysis: PredictorAnalysis) -> list[str]:
+    """Return what both the findings and a paper's paragraph must admit."""
+    manifest, runs, lines = analysis.manifest, analysis.runs, []
+    if analysis.missing:
+        lines.append(f"The study is unfinished: it lacks {counted(analysis.missing, 'run')}.")
+    if failed := runs["predictor"][runs["status"] == "failed"].tolist():
+        lines.append(
+            f"{counted(len(failed), 'run')} failed, of {some(dict.fromkeys(failed))}. A failed run "
+            "counts as the worst score at its size."
+        )
+    if leaky := [b.name for b in manifest.benchmarks if b.card.searches_on_test]:
+        lines.append(f"On {listed(leaky)}, labels and truths come from test data.")
+    for record in manifest.predictors:
+        own = runs[runs["predictor"] == record.label]
+        tuned = {name for part in record.with_inner() for name in part.tuned_on}
+        if met := [name for name in own["benchmark"].unique() if name.partition(":")[0] in tuned]:
+            lines.append(f"{record.label} was tuned on {listed(met)}, which favours it there.")
+        if own["opened_benchmark"].any():
+            lines.append(f"{record.label} opened a benchmark, so it may have seen the truths.")
+    return lines
 
 
 def _left_out(analysis: PredictorAnalysis) -> list[str]:
@@ -208,7 +217,7 @@ def paragraph(analysis: PredictorAnalysis) -> str:
     among = f"{design.population_size:,} listed architectures" if design.population else "the space"
     sentences = [
         f"We ran {listed(analysis.labels)} on {listed(b.name for b in manifest.benchmarks)} with "
-        f"naslib-core, under the seeds {'; '.join(seeds)}.",
+        f"{setup.library(manifest.environments.values())}, under the seeds {'; '.join(seeds)}.",
         f"For a seed, all predictors got the same labels and ranked the same {tests} other "
         f"architectures. {drawn[design.sampling]} from {among}.",
         f"A label was {'one training' if design.noise == 'run' else 'the mean of all trainings'}. "
@@ -232,9 +241,12 @@ def paragraph(analysis: PredictorAnalysis) -> str:
             if names
         ]
     sentences += disclosures.note_sentences(manifest.predictors)
-    if count := int((analysis.comparisons["seeds"] > 0).sum()) // 2:
+    sentences += _disclosures(analysis)
+    if count := family_size(analysis.comparisons):
+        focus = analysis.hypotheses.focus
+        who = f"{focus} is compared with each rival" if focus else "Predictors are compared"
         sentences.append(
-            f"Predictors are compared by two-sided {TEST_NAMES[analysis.hypotheses.test]} over "
+            f"{who} by two-sided {TEST_NAMES[analysis.hypotheses.test]} over "
             f"{counted(count, 'test')}, at the 5% level."
         )
     return " ".join(sentences)

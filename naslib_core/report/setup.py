@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -59,6 +59,12 @@ def bibliography(methods: Sequence[MethodRecord], benchmarks: Sequence[Benchmark
     return "\n\n".join(_entries("\n".join([*texts, _PRACTICES])).values()) + "\n"
 
 
+def library(environments: Iterable[Environment]) -> str:
+    """Name the library, with each version that a study was run with."""
+    versions = {environment.libraries.get("naslib-core", "") for environment in environments}
+    return f"naslib-core {listed(sorted(versions - {''}))}".strip()
+
+
 def paragraph(
     analysis: Analysis,
     escape: Callable[[str], str] = str,
@@ -79,10 +85,9 @@ def paragraph(
     if sides:
         names = listed(named(name, card.bibtex) for name, card in sides.items())
         benchmarks += f", joined with {names},"
-    versions = {e.libraries.get("naslib-core", "") for e in manifest.environments.values()}
-    library = f"naslib-core {listed(sorted(versions - {''}))}".strip()
+    version = library(manifest.environments.values())
     opening = (
-        f"We ran {methods} on {benchmarks} with {escape(library)}, under one protocol after "
+        f"We ran {methods} on {benchmarks} with {escape(version)}, under one protocol after "
         f"{named('Lindauer and Hutter', _PRACTICES)}."
     )
     workers = f" on {protocol.workers} simulated workers" if protocol.workers > 1 else ""
@@ -174,39 +179,42 @@ def _settings(settings: Mapping[str, Any]) -> str:
     return ", ".join(words) or NONE
 
 
+def benchmark_row(record: BenchmarkRecord, longest: str = NONE) -> dict[str, Cell | str]:
+    """Describe a benchmark, with the longest schedule that the study could use."""
+    return {
+        "benchmark": record.name,
+        "kind": ", ".join(filter(None, [record.kind, record.card.edition])),
+        "architectures": NONE if record.size is None else f"{record.size:,}",
+        "longest schedule": longest,
+        "noise": record.noise,
+        "source": "; ".join(filter(None, [record.card.source, record.card.licence])) or NONE,
+        "fingerprint": Cell(record.fingerprint, "hash"),
+    }
+
+
+def method_row(record: MethodRecord, seeds: str = NONE) -> dict[str, Cell | str]:
+    """Describe a method or a predictor, with the seeds that it ran."""
+    return {
+        record.kind: record.label,
+        "settings": _settings(record.settings),
+        "seeds": seeds,
+        "from": f"{record.distribution} {record.version}" if record.distribution else "no package",
+        "class": Cell(record.reference, "code"),
+        "revision": NONE if record.revision is None else str(record.revision),
+        "source hash": Cell(record.source_hash, "hash") if record.source_hash else NONE,
+        "run afresh": counted(record.generation, "time") if record.generation else NONE,
+    }
+
+
 def setup_tables(analysis: Analysis) -> list[ReportTable]:
     """Return the benchmarks, the methods, the environments and the calls that made the study."""
     manifest = analysis.manifest
-    benchmarks: list[dict[str, Cell | str]] = [
-        {
-            "benchmark": c.name,
-            "kind": ", ".join(filter(None, [c.record.kind, c.record.card.edition])),
-            "architectures": NONE if c.record.size is None else f"{c.record.size:,}",
-            "longest schedule": schedule(c),
-            "noise": c.record.noise,
-            "source": "; ".join(filter(None, [c.record.card.source, c.record.card.licence]))
-            or NONE,
-            "fingerprint": Cell(c.record.fingerprint, "hash"),
-        }
-        for c in analysis.benchmarks
-    ]
-    methods: list[dict[str, Cell | str]] = [
-        {
-            "method": m.label,
-            "settings": _settings(m.settings),
-            "seeds": "; ".join(
-                dict.fromkeys(
-                    seed_text(p.seed_ranges) for p in manifest.experiments if p.method == m.label
-                )
-            ),
-            "from": f"{m.distribution} {m.version}" if m.distribution else "no package",
-            "class": Cell(m.reference, "code"),
-            "revision": NONE if m.revision is None else str(m.revision),
-            "source hash": Cell(m.source_hash, "hash") if m.source_hash else NONE,
-            "run afresh": counted(m.generation, "time") if m.generation else NONE,
-        }
-        for m in manifest.methods
-    ]
+    benchmarks = [benchmark_row(bench.record, schedule(bench)) for bench in analysis.benchmarks]
+    methods = []
+    for method in manifest.methods:
+        own = (each for each in manifest.experiments if each.method == method.label)
+        seeds = "; ".join(dict.fromkeys(seed_text(each.seed_ranges) for each in own))
+        methods.append(method_row(method, seeds))
     calls: list[dict[str, Cell | str]] = [
         {
             "started": call.started,

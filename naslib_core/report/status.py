@@ -18,10 +18,12 @@ from naslib_core.store import shard
 from naslib_core.store.frames import StoredStudy
 from naslib_core.store.json_log import JsonLog
 from naslib_core.store.manifest import BenchmarkRecord
+from naslib_core.store.predictor_store import PredictorStore
 from naslib_core.store.search_log import DRIVER, SearchLog
 from naslib_core.store.study_store import JOURNALS, StudyStore
 
 _MOST_LISTED = 20
+_STOPPED = "stopped; the same call goes on with it"
 _ENDINGS = {
     "budget": "done",
     "finished": "done, since the method has nothing more to propose",
@@ -46,7 +48,7 @@ def search_state(log: SearchLog) -> str:
         return _ENDINGS[log.ended]
     if _is_held(log.path / DRIVER):
         return "running"
-    return "stopped; the same call goes on with it" if log.begin.driven else "open"
+    return _STOPPED if log.begin.driven else "open"
 
 
 def search_summary(log: SearchLog) -> list[str]:
@@ -103,10 +105,28 @@ def study_status(folder: Path) -> str:
         for seed, path in sorted((int(p.stem.rpartition("-")[2]), p) for p in journals):
             if seed not in seeds:
                 lines.append(f"  seed {seed}: {', '.join(_progress(path, benchmark))}")
-    state = "done" if made >= wanted else "stopped; the same call goes on with it"
-    state = "running" if _is_held(folder / ".lock") else state
     head = f"{made:,} of {counted(wanted, 'run')}, each with {manifest.protocol.budget}"
-    return "\n".join([f"study {study.store.path}: {state}", head, *lines])
+    return "\n".join([f"study {study.store.path}: {_state(folder, made, wanted)}", head, *lines])
+
+
+def predictors_status(folder: Path) -> str:
+    """Return how many runs a study of predictors has made."""
+    store = PredictorStore(folder)
+    manifest = store.read_manifest()
+    assert manifest is not None
+    runs = store.runs(manifest).values()
+    wanted = sum(len(request.seeds) for request in manifest.requests)
+    failed = sum(run.error is not None for run in runs)
+    return (
+        f"study of predictors {store.path}: {_state(folder, len(runs), wanted)}\n"
+        f"{len(runs):,} of {counted(wanted, 'run')}{f', {failed:,} failed' if failed else ''}"
+    )
+
+
+def _state(folder: Path, made: int, wanted: int) -> str:
+    if _is_held(folder / ".lock"):
+        return "running"
+    return "done" if made >= wanted else _STOPPED
 
 
 def _progress(journal: Path, benchmark: BenchmarkRecord) -> Iterator[str]:

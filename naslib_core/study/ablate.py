@@ -85,6 +85,8 @@ class Ablation:
             lines += ["  " + "  ".join(map(str.ljust, cells, widths)).rstrip() for cells in table]
             lines.append("")
         lines += [self.pairing, f"Verdicts rest on {TEST_NAMES[self._test]} over all rows."]
+        if self.results._analysis.protocol.objectives:
+            lines.append("The effects ignore the objectives; for those, see results.hypervolume().")
         if self.effects["seeds"].max() < (least := fewest_seeds(len(self.effects), self._test)):
             lines.append(f"No verdict is possible with fewer than {least} seeds.")
         return "\n".join(lines)
@@ -134,7 +136,8 @@ def ablate(
         baselines: Run the random baselines too.
         noise: ``"run"`` answers a query with one recorded training, ``"mean"`` with their mean.
         fidelity: The length of the schedule that a search may use. The default is the longest.
-        objectives: Further measures to minimise, such as ``"parameters"``.
+        objectives: Further measures to minimise, such as ``"parameters"``. The effects are
+            still those on the metric alone.
         limits: The highest value allowed of each measure; see ``compare``.
         sources: Benchmarks of the same space to transfer from; see ``compare``.
         source_evaluations: How many results a run gets from each source; by default 200.

@@ -15,6 +15,7 @@ from naslib_core.benchmark import Budget
 from naslib_core.errors import InputError
 from naslib_core.registry.method import Method, MethodLike
 from naslib_core.registry.variants import open_ranges, range_text
+from naslib_core.report.conditions import in_brief
 from naslib_core.report.wording import amount, counted, duration
 from naslib_core.store.tuning import TuningRecord, write_tuning
 from naslib_core.study import arguments
@@ -106,7 +107,8 @@ def tune(
             ``None`` keeps the study in memory.
         noise: ``"run"`` answers a query with one recorded training, ``"mean"`` with their mean.
         fidelity: The length of the schedule that a search may use. The default is the longest.
-        objectives: Further measures to minimise, such as ``"parameters"``.
+        objectives: Further measures to minimise, such as ``"parameters"``. Configurations are
+            still ranked by the metric alone.
         limits: The highest value allowed of each measure; see ``compare``.
         sources: Benchmarks of the same space to transfer from; see ``compare``.
         source_evaluations: How many results a run gets from each source; by default 200.
@@ -181,8 +183,8 @@ def tune(
             f"The starting settings and {counted(len(tried) - 1, 'random configuration')} were "
             f"each run with {counted(len(chosen_seeds), 'seed')} and a budget of {budget}"
             f"{'' if fidelity is None else f' at fidelity {fidelity}'}"
-            f"{''.join(f', {name} limited to {bound}' for name, bound in (limits or {}).items())}"
-            ", and the best mean rank by the incumbent's validation score was chosen."
+            f"{in_brief(results._study.manifest.protocol)}, and the best mean rank by the "
+            "incumbent's validation score was chosen."
         ),
         benchmarks=tuple(signs),
         fingerprints=tuple(benchmark.fingerprint for benchmark in opened),

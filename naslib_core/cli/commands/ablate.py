@@ -92,7 +92,7 @@ def ablate(
     )
     typer.echo(f"{ablation}\n\nPlot: {out / 'ablation.png'}")
     if report:
-        typer.echo(f"Report: {ablation.results.report()}")
+        typer.echo(f"Report: {ablation.results.report(margin=margins(margin), test=typed_test)}")
     errors = ablation.results.final()["error"].dropna()
     if len(errors):
         cause = errors.iloc[0].strip().splitlines()[-1]

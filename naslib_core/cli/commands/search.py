@@ -83,11 +83,11 @@ def status(
 
     It may be running or finished.
     """
-    from naslib_core.report.status import study_status
+    from naslib_core.report.status import predictors_status, study_status
     from naslib_core.searching import trial
     from naslib_core.searching.search import Search
     from naslib_core.store.search_log import LOG
-    from naslib_core.store.study_store import MANIFEST
+    from naslib_core.store.study_store import MANIFEST, PREDICTORS
 
     folder = folder.expanduser()
     if (folder / LOG).is_file():
@@ -100,10 +100,14 @@ def status(
             "pending": pending,
         }
         typer.echo(json.dumps(described) if as_json else str(search))
-    elif not (folder / MANIFEST).is_file():
+    elif not any((folder / name).is_file() for name in (MANIFEST, PREDICTORS)):
         raise InputError(f"{folder} holds no search ({LOG}) and no study ({MANIFEST})")
     elif as_json:
-        raise InputError(f"--json is for searches; read the study with nas.load({str(folder)!r})")
+        raise InputError(
+            "--json is for searches; read a study with nas.load or nas.load_predictors"
+        )
+    elif (folder / PREDICTORS).is_file():
+        typer.echo(predictors_status(folder))
     else:
         typer.echo(study_status(folder))
 

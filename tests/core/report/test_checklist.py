@@ -93,6 +93,10 @@ def tuned_on_a_renamed_copy(folder):
     return study([f"{EVOLUTION}:population=7"], tuning=record)
 
 
+def with_source(name, **card):
+    return study(benchmarks=[exemplary_table("a")], sources=table(name, seed=1, **card), seeds=1)
+
+
 FAULTS = [
     (1, "neither the pipeline nor a source of toy", lambda _: study()),
     (2, "source of Made could not", lambda _: study([type("Made", (Ladder,), {})])),
@@ -100,6 +104,7 @@ FAULTS = [
     (5, "switches off no component", lambda _: study()),
     (5, "but not start", lambda _: study([Climb, nas.Method(Climb, greed=0.0)])),
     (6, "saw test data on toy", lambda _: study(benchmarks=[table(searches_on_test=True)])),
+    (6, "from leaky are of test data", lambda _: with_source("leaky", searches_on_test=True)),
     (7, "last incumbent", lambda _: study(benchmarks=[table(test="means", kind=LastOnly)])),
     (8, "random-sampling did not run", lambda _: study(["random-search"], baselines=False)),
     (9, "has 3 seeds", lambda _: study(seeds=3)),
@@ -111,6 +116,7 @@ FAULTS = [
     (12, "tuned and run on toy", lambda _: study([AuthorTuned])),
     (13, "no times", lambda _: study(benchmarks=[table(timed=False)])),
     (14, "cannot reopen toy", lambda _: study()),
+    (14, "cannot reopen made-up", lambda _: with_source("made-up")),
     (14, "trials of Loose", lambda _: study([Loose], [exemplary_table("a")])),
 ]
 

@@ -50,6 +50,16 @@ def test_graph_bo_is_not_held_out_where_it_was_tuned():
     assert "with 1,250,000 evaluations" in paragraph(other)
 
 
+def test_a_method_that_wraps_another_keeps_the_cost_of_its_own_tuning():
+    class Wrapper(Ladder):
+        tuning_evaluations = 500
+
+        class Config(nas.Config):
+            inner: nas.Method = nas.Method("random-search")
+
+    assert "Wrapper were tuned with 500 evaluations" in paragraph(study([Wrapper], seeds=1))
+
+
 def test_graph_bos_tuning_is_disclosed_in_a_study_that_did_not_record_it():
     results = nas.load(OLD).rename({"graph-bo": "Ours"})
     assert practice(results, 12).status == "not met"

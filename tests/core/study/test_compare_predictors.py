@@ -244,11 +244,26 @@ def test_the_report_has_verdicts_ranks_and_names_as_text(tmp_path):
     assert lines[0].get_ydata().tolist() == found.summary("top_spearman")["mean"][[0, 2]].tolist()
 
 
+def test_the_paragraph_for_a_paper_admits_tuning_failures_and_the_focus(tmp_path):
+    class Tuned(First):
+        tuned_on = ("toy",)
+
+        def fit(self, architectures, losses):
+            self.shift = 1 / (len(architectures) - 4)
+
+    study(Tuned).report(out=tmp_path, focus="Tuned")
+    paragraph = (tmp_path / "paper/setup.txt").read_text()
+    assert "Tuned was tuned on toy, which favours it there" in paragraph
+    assert "3 runs failed, of Tuned" in paragraph
+    assert "Tuned is compared with each rival" in paragraph
+
+
 def test_the_commands_run_extend_and_report(naslib, tmp_path):
     words = ("compare-predictors", "-p", "gp", "-b", "minibench/mnist1d", "--out", tmp_path)
     assert naslib(*words, "--size", 8, "--seeds", 1, "--no-report").status == 0
     done = naslib(*words, "--size", 8, "--size", 16, "--seeds", 2, "--no-report")
     assert (done.status, "2 seeds, 8 and 16 labels" in done.out) == (0, True)
+    assert naslib("status", tmp_path).out.endswith(": done\n8 of 8 runs\n")
     assert "Spearman's rho" in naslib("report", tmp_path, "--score", "spearman").out
     assert (tmp_path / "report.html").is_file()
     assert naslib("report", tmp_path, "--drop", "gp").status == 2

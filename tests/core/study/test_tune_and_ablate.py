@@ -190,6 +190,13 @@ def test_the_command_prints_the_effects_and_writes_the_plot(naslib, tmp_path):
     assert len(nas.load(tmp_path).final()) == 4 * 20
 
 
+def test_the_commands_report_judges_the_effects_as_was_asked(naslib, tmp_path):
+    words = ("local-search", "-b", TABLE, "--seeds", 8, "--evaluations", 5, "--no-baselines")
+    assert naslib("ablate", *words, "--margin", 10, "--out", tmp_path).status == 0
+    printed, reported = (pd.read_csv(tmp_path / f) for f in ("ablation.csv", "paper/effects.csv"))
+    assert set(printed["verdict"]) == set(reported["verdict"]) == {"equivalent"}
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
