@@ -26,9 +26,9 @@ from naslib_core.benchmark.pareto import true_front
 from naslib_core.benchmark.side_table import hint
 from naslib_core.benchmark.table import Table
 from naslib_core.errors import InputError, did_you_mean, quoted
-from naslib_core.space import Architecture, Morphable, RowSpace, Space
+from naslib_core.space import Architecture, Morphable, Space
 from naslib_core.space.limited import MOST_DRAWS, excess_of, limited
-from naslib_core.space.rows import pack
+from naslib_core.space.rows import RowSpace, pack
 from naslib_core.typing import Floats
 
 MOST_LIMITS = 16
@@ -149,12 +149,14 @@ class Limits:
         drawn = (space.sample(rng) for _ in range(MOST_DRAWS))
         measure = self._recorded.get(name) or self.benchmark.recorded(name) or (lambda _: math.nan)
         each = drawn if self._listed is None else self._listed.architectures()
-        return np.array([measure(architecture) for architecture in each], dtype=np.float64)
+        return np.array(_measured(measure, list(each)), dtype=np.float64)
 
     def _cut(self) -> None:
         bounds = {name: self.bounds[name] for name in self._recorded}
         if self._listed is None:
-            cut = limited(self.space, functools.partial(_excess, self._recorded, bounds))
+            excesses = functools.partial(_excesses, self._recorded, bounds)
+            batched = any(hasattr(measure, "many") for measure in self._recorded.values())
+            cut = limited(self.space, excesses, batched=batched)
             self.space, self.pooled = cut, cut.pooled
             if cut.pool:
                 return
@@ -195,7 +197,7 @@ class Limits:
     @property
     def best(self) -> Score:
         """The best mean results of any feasible architecture, or NaN if they are not known."""
-        if not (self.bounds or self._recorded):
+        if not self.bounds:
             return self.benchmark.best
         extreme = np.fmax if self.benchmark.metric.maximize else np.fmin
         means = np.where(np.isfinite(self._means), self._means, np.nan)
@@ -203,8 +205,8 @@ class Limits:
 
     def true_front(self, objectives: Sequence[str]) -> tuple[tuple[float, ...], ...]:
         """Return the Pareto front of the feasible architectures, if it is known."""
-        if not (self.bounds or self._recorded):
-            return self.benchmark.true_front(objectives)
+        if not self.bounds:
+            return self.benchmark._true_front(objectives)
         if not len(self._means):
             return ()
         costs = [self._column(name)[self._feasible] for name in objectives]
@@ -216,10 +218,22 @@ class Limits:
         return functools.partial(_looked_up, free, self._free) if self._free else free
 
 
-def _excess(
-    measures: Mapping[str, Measure], bounds: Mapping[str, float], architecture: Architecture
-) -> float:
-    return sum(excess_of(measures[name](architecture), bound) for name, bound in bounds.items())
+def _measured(measure: Measure, architectures: Sequence[Architecture]) -> Sequence[float]:
+    if len(architectures) > 1 and hasattr(measure, "many"):
+        return list(map(float, measure.many(architectures)))
+    return list(map(measure, architectures))
+
+
+def _excesses(
+    measures: Mapping[str, Measure],
+    bounds: Mapping[str, float],
+    architectures: Sequence[Architecture],
+) -> list[float]:
+    columns = [
+        [excess_of(value, bound) for value in _measured(measures[name], architectures)]
+        for name, bound in bounds.items()
+    ]
+    return list(map(sum, zip(*columns, strict=True)))
 
 
 def _looked_up(

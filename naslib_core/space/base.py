@@ -51,7 +51,7 @@ class Space(ABC):
 
     @property
     def unrestricted(self) -> Space:
-        """The space itself or, where it is cut down to a table's rows, the whole of it."""
+        """The space itself or, where a table or a limit has cut it down, the whole of it."""
         return self
 
     @abstractmethod
@@ -136,8 +136,6 @@ class Space(ABC):
         """
         if not self.choices:
             raise TypeError(f"space {self.name!r} has no choices")
-        if self.unrestricted is not self:
-            return self.unrestricted.values(architecture)
         return {c.name: c.values[i] for c, i in zip(self.choices, architecture, strict=True)}
 
     def from_values(self, values: Mapping[str, Any]) -> Architecture:
@@ -152,11 +150,10 @@ class Space(ABC):
         """
         if not self.choices:
             raise TypeError(f"space {self.name!r} has no choices; use parse")
-        whole = self.unrestricted
-        architecture = self._vector(values) if whole is self else whole.from_values(values)
+        architecture = self._vector(values)
         if not self.is_valid(architecture):
-            reason = "break a constraint of" if whole is self else "are not available in"
-            raise InputError(f"the settings {quoted(values, 300)} {reason} {self.name!r}")
+            shown = quoted(values, 300)
+            raise InputError(f"the settings {shown} break a constraint of {self.name!r}")
         return self.canonical(architecture)
 
     def _vector(self, values: Mapping[str, Any]) -> Architecture:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -11,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from naslib_core.errors import InputError, did_you_mean, quoted
+from naslib_core.errors import InputError, quoted
 from naslib_core.space import template as templates
 from naslib_core.space.base import Architecture, Graph, Space
 from naslib_core.space.choice import Choice
+from naslib_core.space.notation import Notation
 from naslib_core.space.ranges import Range
 from naslib_core.space.settings import Layout
 
@@ -25,7 +25,6 @@ MOST_COUNTED = 200_000
 
 _CHEAPLY_COUNTED = 64
 _MOST_REJECTED = 100_000
-_ESCAPES = str.maketrans({"%": "%25", "|": "%7C", "=": "%3D"})
 
 
 class GraphSpace(Space):
@@ -85,6 +84,7 @@ class GraphSpace(Space):
         self.positions = {choice.name: i for i, choice in enumerate(self.choices)}
         self.gates = templates.edge_gates(self.template, self.positions)
         self._sizes = tuple(len(choice.values) for choice in self.choices)
+        self._float_sizes = np.array(self._sizes, dtype=np.float64)
         self._variable = tuple(i for i, size in enumerate(self._sizes) if size > 1)
         self._ranges: dict[int, Range] = {
             i: c.values for i, c in enumerate(self.choices) if c.range is not None
@@ -253,10 +253,10 @@ class GraphSpace(Space):
         )
 
     def _draw(self, rng: np.random.Generator) -> Architecture:
-        draws = rng.random(len(self._sizes)).tolist()
-        vector = [int(draw * size) for draw, size in zip(draws, self._sizes, strict=True)]
+        draws = rng.random(len(self._sizes))
+        vector = (draws * self._float_sizes).astype(np.int64).tolist()
         for position, values in self._uneven:
-            vector[position] = int(values.from_scale(draws[position]))
+            vector[position] = int(values.from_scale(draws.item(position)))
         return tuple(vector)
 
     def sample(self, rng: np.random.Generator) -> Architecture:
@@ -359,17 +359,9 @@ class GraphSpace(Space):
         edges = [e for e, gate in self.gates.items() if templates.is_open(gate, architecture)]
         return templates.instantiate(self.template, edges, self.values(architecture))
 
-    def _word(self, position: int, index: int) -> str:
-        choice = self.choices[position]
-        return f"{choice.name.translate(_ESCAPES)}={choice.label(index).translate(_ESCAPES)}"
-
     @cached_property
-    def _words(self) -> list[list[str]]:
-        """The text for each listed value, and none for a range."""
-        return [
-            [self._word(position, index) for index in range(size * (position not in self._ranges))]
-            for position, size in enumerate(self._sizes)
-        ]
+    def _notation(self) -> Notation:
+        return Notation(self.choices)
 
     def _shown(self, architecture: Architecture) -> Sequence[int]:
         """Return the positions that an architecture's text names."""
@@ -381,38 +373,13 @@ class GraphSpace(Space):
         Args:
             architecture: An architecture of the space.
         """
-        words, shown = self._words, self._shown(architecture)
-        if not self._ranges and len(shown) == len(words):
-            return "|".join([own[i] for own, i in zip(words, architecture, strict=True)])
-        return "|".join([self._word(position, architecture[position]) for position in shown])
-
-    def _place_in_range(self, word: str) -> tuple[int, int] | None:
-        name, _, number = map(str.strip, word.partition("="))
-        for position, values in self._ranges.items():
-            if self.choices[position].name.translate(_ESCAPES).strip() == name:
-                for kind in (int, float):
-                    with contextlib.suppress(ValueError):
-                        return position, values.index(kind(number))
-                raise self.not_an_architecture(word, f"{name} is a number in {values!r}.")
-        return None
+        return self._notation.written(architecture, self._shown(architecture))
 
     def parse(self, text: str) -> Architecture:
-        places = {w: (p, i) for p, words in enumerate(self._words) for i, w in enumerate(words)}
-        chosen: dict[int, int] = {}
-        for word in text.split("|"):
-            place = places.get(word) or places.get("=".join(map(str.strip, word.split("="))))
-            place = place or self._place_in_range(word)
-            if place is None:
-                hint = did_you_mean(word, [*places, *(self._word(p, 0) for p in self._ranges)])
-                raise self.not_an_architecture(text, f"{quoted(word)} is no choice of it{hint}")
-            if chosen.setdefault(*place) != place[1]:
-                raise self.not_an_architecture(text, f"{quoted(word)} contradicts an earlier part.")
-        architecture = tuple(chosen.get(i, 0) for i in range(len(self.choices)))
-        shown = self._shown(architecture)
-        if missing := [self.choices[i].name for i in shown if i not in chosen]:
-            raise self.not_an_architecture(text, f"it lacks {', '.join(missing)}.")
-        if idle := [self.choices[i].name for i in sorted(chosen.keys() - shown)]:
-            raise self.not_an_architecture(text, f"with the rest, it has no {', '.join(idle)}.")
+        try:
+            architecture = self._notation.read(text, self._shown)
+        except InputError as error:
+            raise self.not_an_architecture(text, str(error)) from None
         if not self.allows(architecture):
             raise self.not_an_architecture(text, "it breaks a constraint.")
         return architecture

@@ -7,12 +7,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from naslib_core.errors import InputError, quoted
-from naslib_core.space.base import Architecture, Graph, Space
+from naslib_core.space.base import Architecture, Space
 from naslib_core.space.morphisms import Morphable, Morphism
+from naslib_core.space.subspace import Subspace
 
-Excess = Callable[[Architecture], float]
-"""How far a canonical architecture is over the limits: 0 if it meets them."""
+Excesses = Callable[[Sequence[Architecture]], Sequence[float]]
+"""How far each canonical architecture is over the limits: 0 if it meets them."""
 
 MOST_DRAWS = 1000
 """Feasible architectures count as rare if this many draws bring fewer than ``_ENOUGH``."""
@@ -23,18 +23,24 @@ _DESCENTS = 10
 _PATIENCE = 200
 _WALK = 10
 _MOST_REMEMBERED = 200_000
+_SAMPLES_AHEAD = 4
 
 
-class LimitedSpace(Space):
-    """The architectures of a space whose ``excess`` is 0.
+class LimitedSpace(Subspace):
+    """The architectures of a space whose excess is 0.
 
     ``sample`` draws from the space until it meets one. Where they are rare it is ``pooled``
     instead: it takes a short random walk from one of a fixed pool, which is not uniform.
+
+    ``batched`` says that measuring many architectures at once is far cheaper than one by one.
+    Then ``sample`` measures its next draws ahead of need, which changes none of its results.
     """
 
-    def __init__(self, space: Space, excess: Excess) -> None:
-        self.name, self.choices = space.name, space.choices
-        self._space, self._excess = space, excess
+    _why_absent = "it is over a limit"
+
+    def __init__(self, space: Space, excesses: Excesses, *, batched: bool = False) -> None:
+        super().__init__(space)
+        self._excesses = excesses
         self._known: dict[Architecture, float] = {}
         rng = np.random.default_rng(0)
         drawn, self.pool = list[Architecture](), list[Architecture]()
@@ -43,6 +49,7 @@ class LimitedSpace(Space):
             if not self._over(drawn[-1]):
                 self.pool.append(drawn[-1])
         self.pooled = len(self.pool) < _ENOUGH
+        self._draws_ahead = _SAMPLES_AHEAD * len(drawn) // _ENOUGH if batched else 0
         if self.pooled:
             nearest = sorted(dict.fromkeys(drawn), key=self._over)[:_DESCENTS]
             ends = [self._descended(start, rng, _PATIENCE) for start in nearest]
@@ -52,12 +59,15 @@ class LimitedSpace(Space):
             self.pool = list(dict.fromkeys(found))
 
     def _over(self, architecture: Architecture) -> float:
-        excess = self._known.get(architecture)
-        if excess is None:
-            if len(self._known) >= _MOST_REMEMBERED:
-                self._known.clear()
-            excess = self._known[architecture] = self._excess(architecture)
-        return excess
+        if architecture not in self._known:
+            self._measure([architecture])
+        return self._known[architecture]
+
+    def _measure(self, architectures: Sequence[Architecture]) -> None:
+        if len(self._known) >= _MOST_REMEMBERED:
+            self._known.clear()
+        if new := [each for each in dict.fromkeys(architectures) if each not in self._known]:
+            self._known.update(zip(new, self._excesses(new), strict=True))
 
     def _descended(self, at: Architecture, rng: np.random.Generator, patience: int) -> Architecture:
         """Mutate towards the limits, until they are met or nothing comes nearer for a while."""
@@ -75,19 +85,22 @@ class LimitedSpace(Space):
                 at = mutant
         return at
 
-    @property
-    def unrestricted(self) -> Space:
-        return self._space.unrestricted
-
     def sample(self, rng: np.random.Generator) -> Architecture:
         if self.pooled:
             return self._walked(self.pool[int(rng.random() * len(self.pool))], rng)
-        while self._over(drawn := self._space.sample(rng)):
-            pass
-        return drawn
+        while True:
+            drawn = self._space.sample(rng)
+            if self._draws_ahead and drawn not in self._known:
+                state = rng.bit_generator.state
+                self._measure([drawn, *(self._space.sample(rng) for _ in range(self._draws_ahead))])
+                rng.bit_generator.state = state
+            if not self._over(drawn):
+                return drawn
 
     def neighbors(self, architecture: Architecture) -> Sequence[Architecture]:
-        return tuple(near for near in self._space.neighbors(architecture) if not self._over(near))
+        near = self._space.neighbors(architecture)
+        self._measure(near)
+        return tuple(each for each in near if not self._over(each))
 
     def mutate(self, architecture: Architecture, rng: np.random.Generator) -> Architecture:
         for _ in range(_ENOUGH):
@@ -113,24 +126,6 @@ class LimitedSpace(Space):
                 found = nearer
         return self.canonical(found)
 
-    def canonical(self, architecture: Architecture) -> Architecture:
-        return self._space.canonical(architecture)
-
-    def coordinates(self, architecture: Architecture) -> Sequence[int]:
-        return self._space.coordinates(architecture)
-
-    def graph(self, architecture: Architecture) -> Graph:
-        return self._space.graph(architecture)
-
-    def format(self, architecture: Architecture) -> str:
-        return self._space.format(architecture)
-
-    def parse(self, text: str) -> Architecture:
-        architecture = self._space.parse(text)
-        if not self.is_valid(architecture):
-            raise InputError(f"{quoted(text)} belongs to {self.name!r}, but it is over a limit")
-        return architecture
-
 
 class _LimitedMorphable(LimitedSpace):
     def starts(self) -> Sequence[Architecture]:
@@ -142,9 +137,10 @@ class _LimitedMorphable(LimitedSpace):
         return [edit for edit in self._space.morphisms(architecture) if self.is_valid(edit.child)]
 
 
-def limited(space: Space, excess: Excess) -> LimitedSpace:
+def limited(space: Space, excesses: Excesses, *, batched: bool = False) -> LimitedSpace:
     """Return the space within the limits. Its ``pool`` is empty if nothing feasible was found."""
-    return (_LimitedMorphable if isinstance(space, Morphable) else LimitedSpace)(space, excess)
+    kind = _LimitedMorphable if isinstance(space, Morphable) else LimitedSpace
+    return kind(space, excesses, batched=batched)
 
 
 def excess_of(value: float, bound: float) -> float:

@@ -10,7 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from naslib_core.errors import InputError, quoted
-from naslib_core.space.base import Architecture, Graph, Space, as_architecture
+from naslib_core.space.base import Architecture, Space, as_architecture
+from naslib_core.space.conditional import ConditionalSpace
+from naslib_core.space.subspace import Subspace
 
 Packed = NDArray[np.unsignedinteger[Any]]
 """Architectures as the rows of a matrix: each number plus one, then zeros up to the width."""
@@ -38,7 +40,7 @@ def sort_keys(rows: Packed) -> NDArray[np.bytes_]:
     return big_endian.view(f"S{rows.shape[1] * rows.itemsize}")[:, 0]
 
 
-class RowSpace(Space):
+class RowSpace(Subspace):
     """A space cut down to the architectures that a table holds. It is a ``Table``'s ``space``.
 
     ``sample`` is uniform over the rows. Where they are only part of the space, ``neighbors`` are
@@ -51,10 +53,11 @@ class RowSpace(Space):
             method which are good.
     """
 
+    _why_absent = "this table lacks it"
+
     def __init__(self, space: Space, rows: Packed) -> None:
-        self._space = space.unrestricted
+        super().__init__(space.unrestricted)
         self.name = space.name
-        self.choices = space.choices
         self.rows = rows.view()
         self.rows.flags.writeable = False  # methods get this space, and rivals share it
         self._count = len(rows)
@@ -69,10 +72,6 @@ class RowSpace(Space):
     @property
     def size(self) -> int:
         return self._count
-
-    @property
-    def unrestricted(self) -> Space:
-        return self._space
 
     @cached_property
     def complete(self) -> bool:
@@ -219,6 +218,14 @@ class RowSpace(Space):
             return self._space.mutate(architecture, rng)
         return super().mutate(architecture, rng)
 
+    def crossover(
+        self, first: Architecture, second: Architecture, rng: np.random.Generator
+    ) -> Architecture:
+        if isinstance(self._space, ConditionalSpace):
+            return super().crossover(first, second, rng)
+        # Not the whole space's own, which would change the trials of studies stored by 0.1.0.
+        return Space.crossover(self, first, second, rng)
+
     def repair(self, vector: Sequence[int]) -> Architecture:
         number = self._numbers.get(tuple(vector))
         if number is not None:
@@ -232,26 +239,3 @@ class RowSpace(Space):
             spread = sum(i * (value + 1) for i, value in enumerate(architecture, start=1))
             number = int(nearest[spread % len(nearest)])
         return self.architecture(number)
-
-    def values(self, architecture: Architecture) -> dict[str, Any]:
-        """Return the chosen values by the names of their choices. Needs ``choices``.
-
-        Args:
-            architecture: An architecture of the space.
-        """
-        return self._space.values(architecture)
-
-    def coordinates(self, architecture: Architecture) -> Sequence[int]:
-        return self._space.coordinates(architecture)
-
-    def graph(self, architecture: Architecture) -> Graph:
-        return self._space.graph(architecture)
-
-    def format(self, architecture: Architecture) -> str:
-        return self._space.format(architecture)
-
-    def parse(self, text: str) -> Architecture:
-        architecture = self._space.parse(text)
-        if self.find(architecture) is None:
-            raise InputError(f"{quoted(text)} belongs to {self.name!r}, but this table lacks it")
-        return architecture

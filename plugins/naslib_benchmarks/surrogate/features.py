@@ -5,7 +5,7 @@ A stored model is tied to these columns, so a change here needs a new format ver
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 
@@ -34,7 +34,8 @@ class ChoiceFeatures:
             for i, choice in enumerate(space.choices)
             for value in choice.values
         ]
-        self._counts, self._kinds = np.array(counts), 1 + len(counted)
+        self._counts = np.eye(1 + len(counted))[counts]
+        self._gated = bool(gates)
         self._gates = np.array([gates[i][0] if i in gates else i for i in range(len(sizes))])
         opens = [
             [i not in gates or index in gates[i][1] for index in range(sizes[gate])]
@@ -44,11 +45,18 @@ class ChoiceFeatures:
         self._gate_starts = np.cumsum([0, *map(len, opens[:-1])])
 
     def __call__(self, architecture: Architecture) -> Floats:
-        indices = np.array(architecture)
-        present = self._opens[self._gate_starts + indices[self._gates]]
-        chosen = self._one_hot([architecture])[0] * present[self._one_hot.positions]
-        counts = np.bincount(self._counts, chosen, minlength=self._kinds)
-        return np.concatenate([chosen, counts, indices[self._ordered]], dtype=np.float32)
+        row: Floats = self.many([architecture])[0]
+        return row
+
+    def many(self, architectures: Sequence[Architecture]) -> Floats:
+        """Return a row for each architecture."""
+        indices = np.array(architectures)
+        chosen = self._one_hot(indices)  # type: ignore[arg-type]
+        if self._gated:
+            present = self._opens[self._gate_starts + indices.take(self._gates, axis=1)]
+            chosen *= present.take(self._one_hot.positions, axis=1)
+        parts = [chosen, chosen @ self._counts, indices.take(self._ordered, axis=1)]
+        return np.concatenate(parts, axis=1, dtype=np.float32)
 
 
 class SettingFeatures:

@@ -17,7 +17,7 @@ from naslib_core.typing import Floats
 Integers = NDArray[np.integer[Any]]
 
 MOST_LEVELS = 256
-_MOST_CELLS = 200_000
+_MOST_CELLS = 16_000  # larger arrays leave the cache, and take twice as long for each row
 _normal_quantile = NormalDist().inv_cdf
 
 
@@ -113,8 +113,8 @@ class Forest:
         starts = None
         if rows.ndim == 2:
             starts = np.arange(len(rows))[:, None] * rows.shape[1]
-            nodes = np.broadcast_to(nodes, (len(rows), len(nodes)))
-        for _ in range(self.depth.item()):
+        # At least one step, which gives every row its own nodes. A leaf leads to itself.
+        for _ in range(self.depth.item() or 1):
             nodes = nodes.astype(np.intp, copy=False)
             columns = self.feature.take(nodes)
             found = rows.take(columns if starts is None else columns + starts)

@@ -151,8 +151,20 @@ def test_a_large_space_without_a_feasible_network_is_refused():
         run("random-search", Summed(), limits={"parameters": -1})
 
 
+def over_24(architectures):
+    return [max(sum(each) - 24, 0) for each in architectures]
+
+
+def test_measuring_ahead_changes_no_sample_and_no_later_random_number():
+    def walk(space):
+        rng = np.random.default_rng(1)
+        return [(space.sample(rng), rng.random(i % 3).tolist()) for i in range(60)]
+
+    assert walk(limited(WIDE, over_24, batched=True)) == walk(limited(WIDE, over_24))
+
+
 def test_repair_changes_no_more_than_the_limit_needs():
-    space, rng = limited(WIDE, lambda a: max(sum(a) - 24, 0)), np.random.default_rng(1)
+    space, rng = limited(WIDE, over_24), np.random.default_rng(1)
     for wanted in (WIDE.sample(rng) for _ in range(50)):
         found = space.repair(wanted)
         assert found == space.repair(wanted)

@@ -141,5 +141,5 @@ def test_a_table_s_nearest_row_is_nearest_on_the_scale():
     rows = RowSpace(space, pack([space.from_values({"x": x}) for x in (0.1, 0.4, 0.5, 0.9)]))
     assert rows.values(rows.repair(space.from_values({"x": 0.8}))) == {"x": 0.9}
     assert [rows.values(a) for a in rows.neighbors(rows.from_values({"x": 0.4}))] == [{"x": 0.5}]
-    with pytest.raises(nas.InputError, match="not available"):
+    with pytest.raises(nas.InputError, match="this table lacks it"):
         rows.from_values({"x": 0.8})
