@@ -187,6 +187,12 @@ class Benchmark(ABC):
     origin: Mapping[str, Any] | None = None
     """How to open it again, as an entry of a study file's ``benchmarks``. Set by what opened it."""
 
+    lineage: frozenset[str] = frozenset()
+    """The names or fingerprints of the benchmarks whose trainings it holds, or has learned.
+
+    Benchmarks that share one of them are never each other's transfer source.
+    """
+
     @abstractmethod
     def train(self, query: Query) -> Outcome:
         """Answer a query without touching test data. Equal queries get equal values.

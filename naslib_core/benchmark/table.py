@@ -139,6 +139,7 @@ class Table(Benchmark):
         self.metric = metric
         self.card = card or Card()
         self.pipeline = pipeline
+        self.lineage = frozenset([pipeline] if pipeline else [])
         self.columns: Mapping[str, Floats] = columns
         self.measures = tuple(columns)
         self.recordings = {r.length: r for r in sorted(recordings, key=lambda r: r.length)}

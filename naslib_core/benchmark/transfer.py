@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import json
 import math
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -25,6 +26,7 @@ MOST_SOURCES = 100
 MOST_EVALUATIONS = 1_000_000
 DEFAULT_EVALUATIONS = 200
 _MOST_IDLE_DRAWS = 2000
+_FEWEST_TO_RECOGNISE = 5
 
 _Pair = tuple[Architecture, Architecture]
 """One architecture, as the benchmark and as a source encode it."""
@@ -84,7 +86,7 @@ class SourceBenchmark:
             origin=None if benchmark.origin is None else dict(benchmark.origin),
             fidelity=benchmark.final_fidelity,
         )
-        self.data = _data_of(benchmark)
+        self._lineage = _lineage(benchmark)
         self._answers: Benchmark | Recording = benchmark
         if isinstance(benchmark, Table):
             final = benchmark.final
@@ -100,9 +102,31 @@ class SourceBenchmark:
         assert isinstance(self.space, RowSpace)
         return answers.read(self.space.row(architecture), draw, 0, length)[:2]
 
+    def is_same_as(self, benchmark: Benchmark) -> bool:
+        """Say whether it is the benchmark in another form, and so would give its results away."""
+        return (
+            bool(self._lineage & _lineage(benchmark))
+            or _tabulated_from(self.record.card) == benchmark.fingerprint
+            or (isinstance(benchmark, Table) and self._has_results_of(benchmark))
+        )
+
+    def _has_results_of(self, table: Table) -> bool:
+        """Say whether two tables agree on all that they share, and too much so for chance."""
+        if not isinstance(self.space, RowSpace) or _names(self.space) != _names(table.space):
+            return False
+        translated, met = _translator(table.space, self.space), set[float]()
+        for architecture, value in zip(
+            table.space.architectures(), table.final.mean_valid.tolist(), strict=True
+        ):
+            if math.isfinite(value) and (own := translated(architecture)):
+                if not math.isclose(self.read(own, None)[0], value, rel_tol=1e-6):
+                    return False
+                met.add(value)
+        return len(met) >= _FEWEST_TO_RECOGNISE
+
 
 class Sources:
-    """The sources of one benchmark: those that the study gives, less the benchmark itself.
+    """The sources of one benchmark: those that the study gives, less the benchmark in any form.
 
     Samples hold only architectures of ``space``, which limits may have cut.
     """
@@ -117,11 +141,12 @@ class Sources:
         averaged: bool,
     ) -> None:
         self._space, self._evaluations, self._averaged = space, evaluations, averaged
-        self.each = tuple(source for source in given if not _is(source, benchmark))
+        self.each = tuple(source for source in given if not source.is_same_as(benchmark))
         if given and not self.each:
             raise InputError(
-                f"{benchmark.name} has no source but itself, and a benchmark is never its own "
-                "source; give another in sources"
+                f"the source {given[0].record.name} stands for the same trainings as "
+                f"{benchmark.name}, and a benchmark is never its own source; "
+                "give another in sources"
             )
         for source in self.each:
             if _names(source.space) != _names(space):
@@ -191,13 +216,16 @@ class Sources:
         return tuple(replace(source.record, evaluations=size) for source, size in pairs)
 
 
-def _data_of(benchmark: Benchmark) -> set[str]:
-    """Return a benchmark's fingerprint and, for a surrogate, that of the table that it learned."""
-    return {benchmark.fingerprint, getattr(benchmark, "data_fingerprint", "")} - {""}
+def _lineage(benchmark: Benchmark) -> set[str]:
+    return {benchmark.name, benchmark.fingerprint, *benchmark.lineage}
 
 
-def _is(source: SourceBenchmark, benchmark: Benchmark) -> bool:
-    return source.record.name == benchmark.name or bool(source.data & _data_of(benchmark))
+def _tabulated_from(card: Card) -> object:
+    """Return the fingerprint of the live benchmark that ``tabulate`` made a table of, if it did."""
+    try:
+        return json.loads(card.made_with)["fingerprint"]
+    except (ValueError, KeyError, TypeError):
+        return None
 
 
 def _names(space: Space) -> object:

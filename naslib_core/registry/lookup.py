@@ -65,6 +65,8 @@ def get_benchmark(name: str, **settings: Any) -> Benchmark:
     if not isinstance(benchmark, Benchmark):
         raise _wrong_type(entry, benchmark, "Benchmark")
     benchmark.name = format_spec(base, settings)
+    on_any_device = {key: value for key, value in settings.items() if key != "device"}
+    benchmark.lineage |= {format_spec(base, on_any_device)}
     if all(isinstance(value, str | int | float | None) for value in settings.values()):
         benchmark.origin = {"name": benchmark.name}
     return benchmark

@@ -51,6 +51,7 @@ def write_table(table: Table, path: str | os.PathLike[str], *, compress: bool = 
         "card": asdict(table.card),
         "pipeline": table.pipeline,
         "fingerprint": table.fingerprint,
+        "lineage": sorted(table.lineage),
         "schedules": [
             {"checkpoints": recording.checkpoints, "averaged": recording.averaged}
             for recording in table.recordings.values()
@@ -175,6 +176,7 @@ def read_table(path: str | os.PathLike[str], *, space: Space | None = None) -> T
         pipeline=header["pipeline"],
     )
     table.fingerprint = header["fingerprint"]
+    table.lineage |= set(header.get("lineage", ()))
     if table.pipeline is not None:
         table.open_pipeline = opener(table.pipeline)
     if self_contained:

@@ -16,6 +16,9 @@ COMPACT = "compact"
 UNOFFICIAL = "unofficial"
 """The edition of a file in a release's layout whose checksum is not the release's."""
 
+_TRAININGS_OF = {"nasbench1shot1": "nasbench101/cifar10", "nmt-hpo-curves": "nmt-hpo/{}"}
+"""For a family of tables that holds another benchmark's trainings, the name of that benchmark."""
+
 
 def table_path(benchmark: str) -> Path:
     """Return where the table of a benchmark such as ``family/data-set`` is cached."""
@@ -33,6 +36,9 @@ def open_table(name: str, command: str, device: str | None = None) -> Table:
     table = read_table(path)
     if table.name != name:
         raise InputError(f"{path} holds {table.name}, not {name}. Delete it and run: {command}")
+    family, _, task = name.partition("/")
+    if family in _TRAININGS_OF:
+        table.lineage |= {_TRAININGS_OF[family].format(task)}
     return table.training_on(device)
 
 

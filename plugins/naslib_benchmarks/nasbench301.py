@@ -84,6 +84,7 @@ class NasBench301(Surrogate):
     """The surrogate, with each architecture's exact parameter count as a measure."""
 
     measures = ("parameters",)
+    lineage = frozenset(["darts/cifar10"])
     _sizes = _Sizes()
 
     def train(self, query: Query) -> Outcome:

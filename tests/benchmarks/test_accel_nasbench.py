@@ -81,12 +81,25 @@ def test_the_surrogate_ranks_networks_that_it_has_not_seen(table, surrogate):
     tau = kendalltau(surrogate.predict(fresh), table.final.mean_valid[rows]).statistic
     assert (len(fresh), tau) == (513, pytest.approx(surrogate.validation[0].kendall_tau))
     assert tau >= 0.90
+    # Its authors state a tau of 0.917, an R² of 0.984 and a mean error of 0.317 on another split.
+    assert surrogate.validation[0].r_squared > 0.98
+    assert surrogate.validation[0].mean_absolute_error < 0.33
     told = [surrogate.train(nas.Query(network, 16, 16, None)).measures for network in fresh]
     assert set(told[0]) == set(surrogate.measures) == set(table.measures)
     for name in table.measures:
         errors = np.abs([measures[name] for measures in told] / table.columns[name][rows] - 1)
         assert np.nanmedian(errors) <= (0.04 if "/" in name else 0)
         assert surrogate.worst(name) >= table.worst(name)
+
+
+def test_a_predicted_cost_is_the_same_alone_and_in_a_batch(table, surrogate):
+    latency, networks = surrogate.recorded("latency/zcu102"), [*table.space.architectures()][::50]
+    assert latency.many(networks).tolist() == list(map(latency, networks))
+
+
+def test_the_table_is_no_source_of_its_surrogate(table, surrogate):
+    with pytest.raises(nas.InputError, match="never its own source"):
+        nas.compare("tpe", surrogate, sources=table, seeds=1, budget=nas.Budget(evaluations=2))
 
 
 def test_the_surrogate_is_fitted_once_and_is_searched_beyond_the_table(

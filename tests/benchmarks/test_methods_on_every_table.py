@@ -8,6 +8,7 @@ import pytest
 
 import naslib_core as nas
 import release_files as files
+from naslib_benchmarks.surrogate import fit_surrogate, load_surrogate, save_surrogate
 from naslib_core.registry import catalog
 
 ONE_OF_EACH_SPACE = [
@@ -115,3 +116,20 @@ def test_every_method_runs_on_the_backbones_and_transformers(fetch, source, name
 def test_the_transfer_methods_run_between_the_tasks_of_a_space(fetch, data, name, source):
     fetch(data)
     check(["sources-best", "quantile-transfer"], nas.get_benchmark(name), 8, sources=[source])
+
+
+def test_the_two_tables_of_a_language_pair_are_not_each_others_source(fetch, tmp_path):
+    fetch("nmt-hpo")
+    scores, curves = "nmt-hpo/ru-en", "nmt-hpo-curves/ru-en"
+    copy = nas.read_table(nas.write_table(nas.get_benchmark(curves), tmp_path / "copy.arrow"))
+    fitted = fit_surrogate(copy, members=1, models=["trees"], name="fitted")
+    saved = load_surrogate(save_surrogate(fitted, tmp_path / "fitted.npz"))
+    options = {"seeds": 1, "budget": nas.Budget(evaluations=2), "progress": False}
+    for benchmark, source in ((scores, curves), (curves, scores), (scores, copy), (saved, scores)):
+        with pytest.raises(nas.InputError, match="never its own source"):
+            nas.compare("sources-best", benchmark, sources=[source], **options)
+    results = nas.compare(
+        "sources-best", scores, sources=[curves, "nmt-hpo-curves/ja-en"], **options
+    )
+    [record] = results._study.manifest.benchmarks
+    assert [source.name for source in record.sources] == ["nmt-hpo-curves/ja-en"]

@@ -99,6 +99,7 @@ def test_real_values_come_back_from_the_documented_layout(cells, tmp_path):
         subspace = part.space.unrestricted
         inside = [cell for cell in table.space.architectures() if subspace.from_nasbench101(cell)]
         assert 0 < part.space.size == len(inside)
+        assert table.name in part.lineage
         for cell in part.space.architectures():
             assert subspace.canonical(cell) == cell
             assert part.score(cell) == table.score(subspace.to_nasbench101(cell))

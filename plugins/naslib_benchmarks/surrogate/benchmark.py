@@ -6,13 +6,14 @@ import hashlib
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import numpy as np
 from numpy.typing import NDArray
 
+from naslib_benchmarks.surrogate.features import ChoiceFeatures
 from naslib_benchmarks.surrogate.models import Ensemble
 from naslib_core import (
     Benchmark,
@@ -26,7 +27,7 @@ from naslib_core import (
     fingerprint_of,
 )
 from naslib_core.errors import InputError, quoted
-from naslib_core.space import Architecture, RowSpace, Space
+from naslib_core.space import Architecture, Space
 from naslib_core.typing import Floats
 
 Features = Callable[[Architecture], Floats]
@@ -133,6 +134,7 @@ class Surrogate(Benchmark):
         self.card = card
         self.version = version
         self.data_fingerprint = data_fingerprint
+        self.lineage |= {data_fingerprint}
         self.trained_on = trained_on
         self.validation = tuple(validation)
         self.extremes = tuple(extremes)
@@ -200,9 +202,7 @@ class Surrogate(Benchmark):
 
         if (table.space.name, table.metric) != (self.space.name, self.metric):
             raise InputError(f"{table.name} has another space or metric than {self.name}")
-        seen = set(
-            () if self.trained_on is None else RowSpace(self.space, self.trained_on).architectures()
-        )
+        seen = set(self._fitted_architectures())
         fresh = {row: a for row, a in enumerate(table.space.architectures()) if a not in seen}
         rows = np.array([self.features(architecture) for architecture in fresh.values()])
         found = []
@@ -272,14 +272,17 @@ class Surrogate(Benchmark):
 
     @cached_property
     def _fitted_rows(self) -> Floats:
-        assert self.trained_on is not None  # only fit_surrogate makes models of measures
-        fitted = RowSpace(self.space, self.trained_on).architectures()
-        return np.array([self.features(architecture) for architecture in fitted])
+        return np.array([self.features(each) for each in self._fitted_architectures()])
+
+    def _fitted_architectures(self) -> Iterator[Architecture]:
+        """Unpack ``trained_on``, whose rows hold each index plus one, and then zeros."""
+        for row in () if self.trained_on is None else self.trained_on:
+            yield tuple(value - 1 for value in row.tolist() if value)
 
     def recorded(self, measure: str) -> Callable[[Architecture], float] | None:
         if measure not in self._costs:
             return super().recorded(measure)
-        return partial(_predicted, self._costs[measure], self.features)
+        return _Cost(self._costs[measure], self.features)
 
     def noise(self, schedule: int) -> str:
         if self.ensembles["valid", schedule].noise is not None:
@@ -290,8 +293,20 @@ class Surrogate(Benchmark):
         return "a normal draw, as wide as the disagreement between the ensemble's members"
 
 
-def _predicted(model: Ensemble, features: Features, architecture: Architecture) -> float:
-    return float(model(features(architecture)))
+@dataclass(frozen=True)
+class _Cost:
+    """Predicts one measure. It is a model of trees, which gives the same value in any batch."""
+
+    model: Ensemble
+    features: Features
+
+    def __call__(self, architecture: Architecture) -> float:
+        return float(self.model(self.features(architecture)))
+
+    def many(self, architectures: Sequence[Architecture]) -> Floats:
+        if isinstance(self.features, ChoiceFeatures):
+            return np.asarray(self.model(self.features.many(architectures)))
+        return np.asarray(self.model(np.array(list(map(self.features, architectures)))))
 
 
 def targets_of(table: Table) -> dict[tuple[str, int], Floats]:

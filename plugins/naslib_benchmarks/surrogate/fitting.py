@@ -139,6 +139,7 @@ def fit_surrogate(
         data_fingerprint=table.fingerprint,
         trained_on=table.space.rows[chosen],
     )
+    surrogate.lineage |= table.lineage
     surrogate.validation = surrogate.validate(table)
     surrogate.extremes = _extremes(surrogate)
     surrogate.card = _card(surrogate, table, settings, count)

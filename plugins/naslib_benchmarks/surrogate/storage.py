@@ -52,6 +52,7 @@ def save_surrogate(surrogate: Surrogate, path: str | os.PathLike[str]) -> Path:
         "version": surrogate.version,
         "fingerprint": surrogate.fingerprint,
         "data_fingerprint": surrogate.data_fingerprint,
+        "lineage": sorted(surrogate.lineage),
         "space": surrogate.space.name,
         "choices": _signature(surrogate.space),
         "features": kinds.get(type(features), "coordinates"),
@@ -154,6 +155,7 @@ def read_as(kind: type[Surrogate], path: Path, space: Space | None = None) -> Su
     except _DAMAGE as error:
         raise _damaged(path) from error
     surrogate.fingerprint = header["fingerprint"]
+    surrogate.lineage |= set(header.get("lineage", ()))
     return surrogate
 
 

@@ -4,6 +4,7 @@ import tomllib
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import norm
 
@@ -54,7 +55,7 @@ def test_rivals_get_the_same_sample_of_single_validation_results():
 
 
 def test_a_sample_holds_only_what_the_method_may_propose():
-    options = {"sources": task("old", rows=slice(0, 300)), "limits": {"size": 4}}
+    options = {"sources": task("older", rows=slice(0, 300)), "limits": {"size": 4}}
     [source] = given(task("new", rows=slice(100, None)), **options)[0]
     assert set(source.architectures) == {cell for cell in CELLS[100:300] if sum(cell) <= 4}
 
@@ -89,9 +90,46 @@ def test_a_benchmark_is_never_its_own_source():
     with pytest.raises(nas.InputError, match="never its own source"):
         run("sources-best", task("one"), sources=task("two"))  # the same data under another name
     surrogate = Synthetic(SPACE, Landscape())
-    surrogate.data_fingerprint = task("one").fingerprint
+    surrogate.lineage = frozenset([task("one").fingerprint])
     with pytest.raises(nas.InputError, match="never its own source"):
         run("sources-best", task("one"), sources=surrogate)
+
+
+def test_a_table_is_recognised_by_its_results_in_another_file(tmp_path):
+    frame = pd.DataFrame(map(SPACE.values, CELLS)).assign(score=WORTH, accuracy=WORTH.round(9))
+    whole = nas.load_table(frame, choices=list("abcde"), valid="score", name="whole")
+    frame[500:].to_csv(tmp_path / "part.csv")
+    part = nas.load_table(tmp_path / "part.csv", choices=list("edcba"), valid="accuracy")
+    for benchmark, source in ((whole, part), (part, whole)):
+        with pytest.raises(nas.InputError, match=f"{source.name} stands for the same trainings"):
+            run("sources-best", benchmark, sources=source)
+
+
+def test_tasks_that_agree_only_where_networks_learn_nothing_are_not_the_same():
+    frame = pd.DataFrame(map(SPACE.values, CELLS))
+    one, other = (
+        nas.load_table(
+            frame.assign(score=np.maximum(values, 0)), choices=list("abcde"), valid="score", name=n
+        )
+        for n, values in (("one", WORTH), ("other", 2 * WORTH))
+    )
+    assert given(one, sources=other)[0][0].name == "other"
+
+
+def test_a_table_is_no_source_of_the_live_benchmark_that_it_was_made_of(tmp_path):
+    def live(name):
+        return nas.from_function({"a": [1, 2, 3]}, lambda *_: 1.0, maximize=True, name=name)
+
+    nas.tabulate(live("one"), tmp_path / "one.arrow", seeds=1, progress=False)
+    assert given(live("other"), sources=tmp_path / "one.arrow", evaluations=1)
+    with pytest.raises(nas.InputError, match="never its own source"):
+        run("sources-best", live("one"), sources=tmp_path / "one.arrow")
+
+
+@pytest.mark.parametrize("live", ["minibench/mnist1d/live", "minibench/mnist1d/live:device=cpu"])
+def test_a_table_is_no_source_of_its_pipeline(live):
+    with pytest.raises(nas.InputError, match="never its own source"):
+        run("sources-best", live, sources="minibench/mnist1d")
 
 
 @pytest.mark.parametrize(
