@@ -88,7 +88,7 @@ def _thing(name, thing):
         fields = internal if dataclasses.is_dataclass(thing) else ()
         yield from _call(name, thing, fields) if built else [name]
         members = {*vars(thing), *getattr(thing, "model_fields", ())}
-        if thing is nas.Results:  # its base is not public by itself
+        if thing in (nas.Results, nas.Optimizer, nas.Predictor):  # its base is not public by itself
             members |= {*vars(thing.__base__)}
         if dataclasses.is_dataclass(thing):
             members |= {field.name for field in dataclasses.fields(thing)}

@@ -26,20 +26,20 @@ from naslib_core.benchmark.metric import MAXIMIZE_BY_DEFAULT, Metric, checked_ma
 from naslib_core.errors import InputError, one_line, quoted
 from naslib_core.space import Architecture, Space, as_space, signature_of
 
-Training = Callable[[Architecture, int, int], SupportsFloat | Outcome]
+TrainingFunction = Callable[[Architecture, int, int], SupportsFloat | Outcome]
 
 _SAMPLES_IN_FINGERPRINT = 32
 
 
 def from_function(
     space: Space | Mapping[str, Any],
-    train: Training,
+    train: TrainingFunction,
     *,
     name: str = "mine",
     version: str = "1",
     maximize: bool = MAXIMIZE_BY_DEFAULT,
     fidelities: Iterable[int] | None = None,
-    test: Training | None = None,
+    test: TrainingFunction | None = None,
     metric: str = "value",
     unit: str = "",
     measures: Iterable[str] | Mapping[str, Callable[[Any], SupportsFloat] | None] = (),
@@ -140,7 +140,7 @@ def _of_values(space: Space, function: Callable[[Any], float], architecture: Arc
     return function(space.values(architecture) if space.choices else architecture)
 
 
-def _check_function(role: str, function: Training) -> None:
+def _check_function(role: str, function: TrainingFunction) -> None:
     try:
         inspect.signature(function).bind((), 1, 1)
     except ValueError:  # compiled functions may not tell their signature
@@ -170,14 +170,22 @@ class FunctionBenchmark(Benchmark):
     timed = True
 
     def __init__(
-        self, train: Training, test: Training | None, failures: tuple[type[Exception], ...]
+        self,
+        train: TrainingFunction,
+        test: TrainingFunction | None,
+        failures: tuple[type[Exception], ...],
     ) -> None:
         self._train = train
         self._test = test
         self._failures = failures
 
     def _call(
-        self, role: str, function: Training, architecture: Architecture, fidelity: int, seed: int
+        self,
+        role: str,
+        function: TrainingFunction,
+        architecture: Architecture,
+        fidelity: int,
+        seed: int,
     ) -> Outcome:
         began = time.perf_counter()
         result: object

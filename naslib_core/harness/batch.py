@@ -49,7 +49,7 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Finished:
+class FinishedBatch:
     """The runs of a batch that were made: always the first of its seeds, perhaps not all."""
 
     seeds: tuple[int, ...]
@@ -61,7 +61,7 @@ class Finished:
     @staticmethod
     def of(
         records: Sequence[shard.RunRecord], threads: int, warnings: Sequence[str] = ()
-    ) -> Finished:
+    ) -> FinishedBatch:
         """Stamp runs with this process's environment, and encode them."""
         environment = provenance.environment(threads)
         key = provenance.environment_key(environment)
@@ -69,7 +69,7 @@ class Finished:
             record.environment = key
         seeds = tuple(record.seed for record in records)
         failed = tuple(record.seed for record in records if record.error is not None)
-        return Finished(seeds, shard.encode(records), environment, failed, warnings)
+        return FinishedBatch(seeds, shard.encode(records), environment, failed, warnings)
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class Batch:
     options: Options
     trains: bool = False
 
-    def __call__(self) -> Finished:
+    def __call__(self) -> FinishedBatch:
         method, testbed = self.method.get(), self.testbed.get()
         # A live benchmark's own code may use the global generators.
         shared = SharedState(method, generators=testbed.benchmark.kind != "live")
@@ -104,12 +104,12 @@ class Batch:
                 trials += record.trial_count
                 if trials >= MOST_TRIALS or time.monotonic() > deadline:
                     break
-        finished = Finished.of(records, self.options.threads, list(shared.warnings()))
+        finished = FinishedBatch.of(records, self.options.threads, list(shared.warnings()))
         if self.options.journals is not None and not self.options.journals.is_absolute():
             self.discard_journals(finished)  # the caller cannot reach them
         return finished
 
-    def discard_journals(self, finished: Finished) -> None:
+    def discard_journals(self, finished: FinishedBatch) -> None:
         """Delete the journals of runs that are safe. Those of failed runs serve a retry."""
         if self.trains and self.options.journals is not None:
             for seed in set(finished.seeds) - set(finished.failed):

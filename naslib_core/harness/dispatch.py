@@ -9,13 +9,13 @@ from dataclasses import replace
 
 from naslib_core.execution.executors import Executor
 from naslib_core.execution.worker import Crashed
-from naslib_core.harness.batch import Batch, Finished
+from naslib_core.harness.batch import Batch, FinishedBatch
 from naslib_core.store.shard import RunRecord
 
 _MOST_SEEDS = 5000
 
 
-def dispatch(batches: Sequence[Batch], executor: Executor) -> Iterator[tuple[Batch, Finished]]:
+def dispatch(batches: Sequence[Batch], executor: Executor) -> Iterator[tuple[Batch, FinishedBatch]]:
     """Get every seed run once, and yield the runs as they finish.
 
     A dead process may have been killed from outside, so its seeds are tried again, one at first. A
@@ -49,12 +49,12 @@ def dispatch(batches: Sequence[Batch], executor: Executor) -> Iterator[tuple[Bat
                 yield batch, result
 
 
-def _failure(batch: Batch, crash: Crashed) -> Finished:
+def _failure(batch: Batch, crash: Crashed) -> FinishedBatch:
     limit = batch.options.time_limit
     if limit is not None and crash.seconds >= limit:
         ended, error = "time limit", f"the run passed its time limit of {limit:g} seconds"
     else:
         ended, error = "crash", f"the run ended its process twice ({crash.detail})"
-    return Finished.of(
+    return FinishedBatch.of(
         [RunRecord(seed=batch.seeds[0], ended=ended, error=error)], batch.options.threads
     )

@@ -17,7 +17,7 @@ from naslib_core.benchmark import fingerprint_of
 from naslib_core.errors import InputError
 from naslib_core.execution import provenance
 from naslib_core.execution.executors import Executor, InProcess, executor_for
-from naslib_core.harness.batch import Batch, Finished, Options
+from naslib_core.harness.batch import Batch, FinishedBatch, Options
 from naslib_core.harness.dispatch import dispatch
 from naslib_core.harness.plan import Plan
 from naslib_core.registry import catalog
@@ -110,7 +110,7 @@ def _run(
             store.add_shard(batch.key, result.seeds[0], result.content)
             batch.discard_journals(result)
             if catalog().observed:
-                _announce(batch, result)
+                _announce(batch, result, manifest)
             for message in set(result.warnings) - said:
                 warnings.warn(message, stacklevel=4)
                 said.add(message)
@@ -127,15 +127,16 @@ def _run(
     return manifest
 
 
-def _announce(batch: Batch, result: Finished) -> None:
-    benchmark, label = batch.testbed.get().benchmark, batch.method.get().label
+def _announce(batch: Batch, result: FinishedBatch, manifest: Manifest) -> None:
+    benchmark = manifest.benchmark(batch.testbed.get().benchmark.name)
+    label, bests = batch.method.get().label, (benchmark.best_valid, benchmark.best_test)
     sign = 1 if benchmark.metric.maximize else -1
     runs = shard.decode(result.content, [*shard.SCALARS, *shard.LEDGER])
     for stored, failed in zip(
-        runs.to_pylist(), shard.unscored(runs, benchmark.best.test), strict=True
+        runs.to_pylist(), shard.unscored(runs, benchmark.best_test), strict=True
     ):
         run: dict[str, Any] = {"benchmark": benchmark.name, "method": label, **stored}
         run["status"] = "failed" if failed else "ok"
-        for split, best in zip(("valid", "test"), benchmark.best, strict=False):
+        for split, best in zip(("valid", "test"), bests, strict=True):
             run[f"{split}_regret"] = math.nan if run[split] is None else sign * (best - run[split])
         catalog().announce(run)

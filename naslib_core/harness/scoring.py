@@ -14,7 +14,7 @@ from naslib_core.benchmark.pareto import undominated
 from naslib_core.benchmark.zero_cost import scores_in
 from naslib_core.harness.journal import Journal
 from naslib_core.harness.seeds import derive
-from naslib_core.harness.session import Model, Session
+from naslib_core.harness.session import Session, TrainedModel
 from naslib_core.harness.simulation import simulate
 from naslib_core.harness.testbed import Identity, ProtocolError
 from naslib_core.space.collapse import is_collapsed
@@ -100,7 +100,7 @@ def _score(session: Session, trainings: Benchmark | Journal, record: RunRecord) 
 
 
 def _front(
-    candidates: list[tuple[Model, list[float]]], score: Callable[[Identity], Score]
+    candidates: list[tuple[TrainedModel, list[float]]], score: Callable[[Identity], Score]
 ) -> list[Any]:
     highest = max(model.query.fidelity for model, _ in candidates)
     candidates = [pair for pair in candidates if pair[0].query.fidelity == highest]

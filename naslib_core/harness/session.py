@@ -56,7 +56,7 @@ class Job:
         return Query(*asked, *states)
 
 
-class Model(NamedTuple):
+class TrainedModel(NamedTuple):
     """A finished training. It refers to no earlier one, whose weights may therefore go."""
 
     quality: tuple[int, float]
@@ -66,13 +66,13 @@ class Model(NamedTuple):
     outcome: Outcome
 
 
-class Change(NamedTuple):
+class IncumbentChange(NamedTuple):
     """A new incumbent, or a better model of it, with the trials and costs until then."""
 
     trials: int
     costs: Costs
     identity: Identity
-    model: Model | None
+    model: TrainedModel | None
 
 
 class Session:
@@ -91,15 +91,15 @@ class Session:
         """Row after row of ``shard.TRIAL_NUMBERS``."""
         self.weights: list[Any] = []
         self.log = log = list[Any]()
-        self.changes: list[Change] = []
-        self.candidates: list[tuple[Model, list[float]]] = []
+        self.changes: list[IncumbentChange] = []
+        self.candidates: list[tuple[TrainedModel, list[float]]] = []
         """The models that may be on the front, with their objectives."""
         self.gate = Gate.of(testbed.limits, lambda *row: log.extend((ledger.count, *row)))
         self._sign = -1.0 if testbed.benchmark.metric.maximize else 1.0
         self._averaged = testbed.protocol.noise == "mean"
         self._objectives = testbed.protocol.objectives
         self._live = testbed.benchmark.kind == "live"
-        self._models: dict[int, Model] | None = None
+        self._models: dict[int, TrainedModel] | None = None
         self._identities = testbed.identities
         self._unpaid: Trial | None = None
         self._overdrawn = False
@@ -267,7 +267,7 @@ class Session:
         """Keep a model that leads the run, is its architecture's best, or may be on the front."""
         ledger, identity, outcome = self.ledger, job.identity, Outcome._make(outcome)
         query = Query(identity.canonical, job.schedule, job.fidelity, job.draw, job.start)
-        model = Model(reached, ledger.count, identity, query, outcome)
+        model = TrainedModel(reached, ledger.count, identity, query, outcome)
         if self._objectives:
             point = [outcome.measures[name] for name in self._objectives]
             bare = model._replace(outcome=outcome._replace(state=None)) if self._live else model
@@ -277,7 +277,7 @@ class Session:
             if known is None or reached > known.quality:
                 self._models[identity.number] = model
         elif leads:
-            self.changes.append(Change(ledger.count, ledger.costs(), identity, model))
+            self.changes.append(IncumbentChange(ledger.count, ledger.costs(), identity, model))
 
     def _keep_log(self, values: Mapping[str, object]) -> None:
         for name, number, text in logged(values):
@@ -334,10 +334,10 @@ class Session:
             model = models.get(identity.number)
             last = self.changes[-1] if self.changes else None
             if last is None or last.identity is not identity or last.model is not model:
-                self.changes.append(Change(ledger.count, ledger.costs(), identity, model))
+                self.changes.append(IncumbentChange(ledger.count, ledger.costs(), identity, model))
 
     def _within_limits(
-        self, gate: Gate, named: Identity | None, models: dict[int, Model]
+        self, gate: Gate, named: Identity | None, models: dict[int, TrainedModel]
     ) -> Identity | None:
         """Return the answer that was named if it is feasible, and else the best one that is."""
         if named is not None and gate.allows(named.canonical, named.text):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from abc import ABCMeta, abstractmethod
 from collections.abc import Collection
 from typing import Any, ClassVar
 
@@ -27,7 +27,71 @@ NEEDS = {
 """What an optimizer may declare in ``needs``, beside ``zero-cost:NAME`` for each score it reads."""
 
 
-class Optimizer(ABC):
+# Not derived from ABC, since one more base would change the stored hash of every method's source.
+class _Configurable(metaclass=ABCMeta):
+    """What optimizers and predictors declare alike, and what both are given for a run."""
+
+    Config: ClassVar[type[settings.Config]] = settings.Config
+
+    needs: ClassVar[Collection[str]] = ()
+    """See ``NEEDS``. A study that cannot meet one is refused before anything runs."""
+
+    bibtex: ClassVar[str] = ""
+    """Its paper, for the report's references."""
+
+    tuned_on: ClassVar[Collection[str]] = ()
+    """The benchmarks on which its defaults were chosen. A report on one of them says so."""
+
+    tuning_evaluations: ClassVar[int] = 0
+    """How many evaluations went into choosing its defaults. Reports state them."""
+
+    revision: ClassVar[int | None] = None
+    """The version of its published behaviour, which subclasses do not inherit.
+
+    Raise it whenever the same settings and seed would give other results. A study then refuses to
+    mix the old runs with the new.
+    """
+
+    config: Any
+
+    def __init__(self, problem: Problem, config: settings.Config | None = None) -> None:
+        self.problem = problem
+        self.space = problem.space
+        self.rng = problem.rng
+        self.config = self.Config() if config is None else config
+
+    @classmethod
+    def needs_with(cls, config: Any) -> Collection[str]:
+        """Return ``needs``. Override where the needs depend on the settings.
+
+        Args:
+            config: The settings, an instance of the class's ``Config``.
+        """
+        return cls.needs
+
+    @classmethod
+    def replays_with(cls, config: Any) -> bool:
+        """Say whether the same seed gives the same results. Override where it cannot.
+
+        Args:
+            config: The settings, an instance of the class's ``Config``.
+        """
+        return True
+
+    @classmethod
+    def notes_with(cls, config: Any) -> Collection[str]:
+        """Return sentences that a report must say of it with these settings.
+
+        Args:
+            config: The settings, an instance of the class's ``Config``.
+        """
+        return ()
+
+    def setup(self) -> None:  # noqa: B027 - optional, so not abstract
+        """Prepare a run."""
+
+
+class Optimizer(_Configurable):
     """A search method. One instance serves one run.
 
     Write ``ask``, and perhaps ``setup``, ``tell`` and ``incumbent``. Draw every random number
@@ -51,67 +115,8 @@ class Optimizer(ABC):
         ['Climb', 'random-sampling', 'random-search']
     """
 
-    Config: ClassVar[type[settings.Config]] = settings.Config
-
-    needs: ClassVar[Collection[str]] = ()
-    """See ``NEEDS``. A study that cannot meet one is refused before anything runs."""
-
-    bibtex: ClassVar[str] = ""
-    """The method's paper, for the report's references."""
-
-    tuned_on: ClassVar[Collection[str]] = ()
-    """The benchmarks on which its defaults were chosen. A report on one of them says so."""
-
-    tuning_evaluations: ClassVar[int] = 0
-    """How many evaluations went into choosing its defaults. Reports state them."""
-
-    revision: ClassVar[int | None] = None
-    """The version of a published method's behaviour, which subclasses do not inherit.
-
-    Raise it whenever the same settings and seed would give other trials. A study then refuses to
-    mix the old runs with the new.
-    """
-
-    config: Any
-
     _leader: Architecture | None = None
     _leading_quality = NO_RESULT
-
-    def __init__(self, problem: Problem, config: settings.Config | None = None) -> None:
-        self.problem = problem
-        self.space = problem.space
-        self.rng = problem.rng
-        self.config = self.Config() if config is None else config
-
-    @classmethod
-    def needs_with(cls, config: Any) -> Collection[str]:
-        """Return ``needs``. Override where the needs depend on the settings.
-
-        Args:
-            config: The settings, an instance of the class's ``Config``.
-        """
-        return cls.needs
-
-    @classmethod
-    def replays_with(cls, config: Any) -> bool:
-        """Say whether the same seed gives the same trials. Override where it cannot.
-
-        Args:
-            config: The settings, an instance of the class's ``Config``.
-        """
-        return True
-
-    @classmethod
-    def notes_with(cls, config: Any) -> Collection[str]:
-        """Return sentences that a report must say of the method with these settings.
-
-        Args:
-            config: The settings, an instance of the class's ``Config``.
-        """
-        return ()
-
-    def setup(self) -> None:  # noqa: B027 - optional, so not abstract
-        """Prepare a run."""
 
     @abstractmethod
     def ask(self) -> Trial | Step | None:
@@ -122,7 +127,7 @@ class Optimizer(ABC):
             ``None`` waits for the pending trials, and ends the run if there are none.
         """
 
-    def tell(self, trial: Trial, observation: Observation) -> None:  # noqa: B027 - optional
+    def tell(self, trial: Trial, observation: Observation) -> None:
         """Take in the result of a trial that ``ask`` returned, in order of completion.
 
         Args:
@@ -146,7 +151,7 @@ class Optimizer(ABC):
         """Return the answer so far, by default the best result at the highest fidelity seen."""
         return self._leader
 
-    def teardown(self) -> None:  # noqa: B027 - optional, so not abstract
+    def teardown(self) -> None:
         """Clean up at the end of the run, even a failed one. The answer is settled by then."""
 
     def _consider(self, architecture: Architecture, quality: tuple[int, float]) -> bool:

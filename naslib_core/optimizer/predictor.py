@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import inspect
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Sequence
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 
-from naslib_core.benchmark import Problem
 from naslib_core.errors import InputError, quoted
-from naslib_core.optimizer import config as settings
+from naslib_core.optimizer.base import _Configurable
 from naslib_core.optimizer.function import declarations_of
 from naslib_core.optimizer.messages import Observation
 from naslib_core.space import Architecture
@@ -21,7 +20,7 @@ Evaluate = Callable[..., Any]
 """``evaluate(architectures, fidelity, resume=...)``, as a method that is a function gets it."""
 
 
-class Predictor(ABC):
+class Predictor(_Configurable):
     """Guesses which architectures will train well. One instance serves one run.
 
     Write ``predict``, and ``fit`` unless it needs no labels. As in an ``Optimizer``, there are
@@ -42,57 +41,12 @@ class Predictor(ABC):
         ...         return self.losses[distances.argmin(axis=1)]
     """
 
-    Config: ClassVar[type[settings.Config]] = settings.Config
-    needs: ClassVar[Collection[str]] = ()
-    bibtex: ClassVar[str] = ""
-    tuned_on: ClassVar[Collection[str]] = ()
-    tuning_evaluations: ClassVar[int] = 0
-    revision: ClassVar[int | None] = None
-
     relative: ClassVar[bool] = False
     """Whether predictions can be compared only within one call, as ranks can."""
 
-    config: Any
-
     _evaluate: Evaluate | None = None
 
-    def __init__(self, problem: Problem, config: settings.Config | None = None) -> None:
-        self.problem = problem
-        self.space = problem.space
-        self.rng = problem.rng
-        self.config = self.Config() if config is None else config
-
-    @classmethod
-    def needs_with(cls, config: Any) -> Collection[str]:
-        """Return ``needs``. Override where the needs depend on the settings.
-
-        Args:
-            config: The settings, an instance of the class's ``Config``.
-        """
-        return cls.needs
-
-    @classmethod
-    def replays_with(cls, config: Any) -> bool:
-        """Say whether the same seed gives the same predictions. Override where it cannot.
-
-        Args:
-            config: The settings, an instance of the class's ``Config``.
-        """
-        return True
-
-    @classmethod
-    def notes_with(cls, config: Any) -> Collection[str]:
-        """Return sentences that a report must say of the predictor with these settings.
-
-        Args:
-            config: The settings, an instance of the class's ``Config``.
-        """
-        return ()
-
-    def setup(self) -> None:  # noqa: B027 - optional, so not abstract
-        """Prepare a run."""
-
-    def fit(self, architectures: Sequence[Architecture], losses: Floats) -> None:  # noqa: B027
+    def fit(self, architectures: Sequence[Architecture], losses: Floats) -> None:
         """Learn from labels, and forget those of any earlier call.
 
         Args:
@@ -137,7 +91,7 @@ class Predictor(ABC):
         return list(self._evaluate(list(architectures), fidelity, resume=resume))
 
 
-class Checked(Predictor):
+class CheckedPredictor(Predictor):
     """Holds a predictor to its contract, from both sides. See ``PredictorSpec.build``.
 
     A failed training is fitted as the worst seen. A prediction of NaN counts as the worst.

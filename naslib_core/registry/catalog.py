@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
-import inspect
 import re
 import sys
 from collections.abc import Collection, Mapping, Sequence
@@ -62,22 +61,19 @@ class Entry:
         except InputError as error:
             cause = error.__cause__ or error
             return f"{called} ({self.reference}): {type(cause).__name__}: {cause}"
-        if self.kind == "predictor":
-            from naslib_core.registry.predictor import PredictorSpec
-
-            try:
-                PredictorSpec._class_of(found, f"{called}: {self.reference}")
-            except InputError as error:
-                return str(error)
-        if self.kind != "method":
+        if self.kind not in ("method", "predictor"):
             return (
                 None if callable(found) else f"{called}: {self.reference} is no class or function"
             )
-        from naslib_core.optimizer import Optimizer
+        from naslib_core.registry.method import Method
+        from naslib_core.registry.predictor import PredictorSpec
 
-        if not (isinstance(found, type) and issubclass(found, Optimizer)):
-            return f"{called}: {self.reference} is not a subclass of Optimizer"
-        return f"{called}: {self.reference} has no ask()" if inspect.isabstract(found) else None
+        spec = Method if self.kind == "method" else PredictorSpec
+        try:
+            spec._class_of(found, f"{called}: {self.reference}")
+        except InputError as error:
+            return str(error)
+        return None
 
 
 def _exists(module: str) -> bool:
@@ -108,7 +104,7 @@ class Registry:
     def method(
         self, name: str, reference: str, *, summary: str = "", extra: str | None = None
     ) -> None:
-        """Register a subclass of ``Optimizer``.
+        """Register a subclass of ``Optimizer``, or a function of ``(problem, evaluate)``.
 
         Args:
             name: What users call the method.

@@ -14,7 +14,7 @@ from pydantic_core import core_schema
 
 from naslib_core.benchmark import Problem
 from naslib_core.benchmark.zero_cost import scores_in
-from naslib_core.errors import InputError, did_you_mean, explain, quoted
+from naslib_core.errors import InputError, did_you_mean, explain, one_line, quoted
 from naslib_core.optimizer import NEEDS, Config, InnerSearch, Optimizer
 from naslib_core.registry.discovery import catalog
 from naslib_core.registry.spec import format_spec, parse_spec
@@ -80,9 +80,7 @@ class Method:
             }
             shown = {key: predictors.get(key, value) for key, value in self.given.items()}
             label = str(optimizer) if as_typed else format_spec(stem, shown)
-        if not (isinstance(label, str) and label.strip() and label.isprintable()):
-            raise InputError(f"label {quoted(label)} must be one line of text, and not empty")
-        self.label: str = label
+        self.label: str = one_line("label", label)
         for need in self.needs - NEEDS.keys():
             if not scores_in([need]):
                 raise InputError(f"{called} needs the unknown {need!r}{did_you_mean(need, NEEDS)}")

@@ -10,7 +10,7 @@ from naslib_core.benchmark import Problem
 from naslib_core.errors import InputError
 from naslib_core.optimizer.predictor import (
     Bootstrapped,
-    Checked,
+    CheckedPredictor,
     Evaluate,
     Predictor,
     predictor_of,
@@ -90,7 +90,7 @@ class PredictorSpec(Method):
             predictor = kind(problem, self.config)
             predictor._evaluate = evaluate if self.trains else None
             predictor.setup()
-            return Checked(predictor)
+            return CheckedPredictor(predictor)
 
         if spread and self.learns and not self.has_spread:
             return Bootstrapped(instance(), [instance() for _ in range(Bootstrapped.COPIES)])

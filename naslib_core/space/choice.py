@@ -29,7 +29,7 @@ _FOREIGN_MODULES = (
 )
 
 
-class Structure:
+class WhenOrRepeat:
     """What shapes a dict of settings, and is no value: ``When`` and ``Repeat``."""
 
 
@@ -172,7 +172,7 @@ def _same(own: object, given: object) -> bool:
 
 
 def _listed(name: str, values: Any) -> tuple[Any, ...]:
-    if isinstance(values, Structure):
+    if isinstance(values, WhenOrRepeat):
         raise InputError(
             f"choice {name!r}: nas.{type(values).__name__} belongs in a dict of settings, "
             f"as in GraphSpace.from_choices({{{name!r}: nas.{type(values).__name__}(...)}})"
@@ -208,7 +208,7 @@ def _listed(name: str, values: Any) -> tuple[Any, ...]:
 
 def _is_specification(value: object, depth: int = 0) -> bool:
     """Say whether a value is, or holds, a description of values: ours or another library's."""
-    if isinstance(value, Range | Choice | Structure):
+    if isinstance(value, Range | Choice | WhenOrRepeat):
         return True
     if isinstance(value, Mapping):
         if any(key in value for key in _FOREIGN_KEYS):

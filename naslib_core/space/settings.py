@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from naslib_core.errors import InputError, did_you_mean, quoted
-from naslib_core.space.choice import WAYS, Choice, Structure
+from naslib_core.space.choice import WAYS, Choice, WhenOrRepeat
 from naslib_core.space.ranges import Int, Range, is_number
 from naslib_core.space.template import Condition
 
@@ -24,7 +24,7 @@ _KIND = re.compile(rf"{_SCALE.pattern}|lin(ear)?|choice|categorical|grid")
 
 
 @dataclass(frozen=True)
-class When(Structure):
+class When(WhenOrRepeat):
     """A setting that exists only while other settings have certain values.
 
     Otherwise it is absent from ``space.values``, and does not make architectures differ.
@@ -56,7 +56,7 @@ class When(Structure):
 
 
 @dataclass(frozen=True)
-class Repeat(Structure):
+class Repeat(WhenOrRepeat):
     """A list of blocks of varying length, each with settings of its own.
 
     Every length is equally likely in a sample. In ``space.graph`` the blocks are a chain, and a

@@ -8,7 +8,7 @@ from typing import Any
 
 from naslib_core.errors import InputError
 from naslib_core.space.base import Graph
-from naslib_core.space.choice import Choice, Op, Structure
+from naslib_core.space.choice import Choice, Op, WhenOrRepeat
 from naslib_core.space.ranges import Range
 
 Edge = tuple[Hashable, Hashable]
@@ -57,7 +57,7 @@ def _name_ranges(graph: Graph) -> None:
     names = Counter(key for _, _, key, value in held if isinstance(value, Range))
     names.update({value.name for *_, value in held if isinstance(value, Choice)})
     for place, data, key, value in held:
-        if isinstance(value, Structure):
+        if isinstance(value, WhenOrRepeat):
             raise InputError(
                 f"{place}{key}: nas.{type(value).__name__} belongs in a dict of settings, not in a "
                 "template; give the dict to GraphSpace.from_choices"

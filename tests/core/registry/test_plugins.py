@@ -63,7 +63,7 @@ def statuses(naslib, *flags):
         (registering("registry.method('m', 'nowhere.at_all:M')"), "no module nowhere.at_all"),
         (registering("registry.method('m', 'json.nowhere:M')"), "no module json.nowhere"),
         (registering("registry.method('m', 'bad_plugin:Absent')"), "no attribute 'Absent'"),
-        (registering("registry.method('m', 'json:loads')"), "not a subclass of Optimizer"),
+        (registering("registry.method('m', 'json:loads')"), "'loads' is not a method"),
         (registering("registry.method('m', 'naslib_core:Optimizer')"), "has no ask()"),
         (registering("registry.space('s', 'math:pi')"), "no class or function"),
         (registering(*[f"registry.method('m', '{RANDOM}')"] * 2), "twice"),
@@ -123,6 +123,13 @@ def test_a_name_that_strangers_share_goes_to_none_of_them(install, naslib):
     assert nas.Method("two").name == "two"
 
 
+def test_a_method_that_is_a_function_may_be_registered(install, naslib):
+    loop = "def walk(problem, evaluate): evaluate(problem.space.sample(problem.rng))"
+    install("loop", registering("registry.method('walk', 'walking:walk')"), walking=loop)
+    assert statuses(naslib, "--check")["loop"]["status"] == "ok"
+    assert run("walk").final()["trial_count"].tolist() == [1]
+
+
 OBSERVER = """
 import naslib_core as nas
 seen = []
@@ -133,10 +140,11 @@ def naslib_run_finished(run):
 """
 
 
-def test_an_observer_hears_of_each_new_run_once_as_final_shows_it(install, tmp_path):
+@pytest.mark.parametrize("limits", [None, {"latency": "q5"}])
+def test_an_observer_hears_of_each_new_run_once_as_final_shows_it(install, tmp_path, limits):
     install("tracker", OBSERVER.format("pass"))
-    run("random-search", seeds=2, out=tmp_path / "study")
-    final = run("random-search", seeds=3, out=tmp_path / "study").final()
+    run("random-search", seeds=2, limits=limits, out=tmp_path / "study")
+    final = run("random-search", seeds=3, limits=limits, out=tmp_path / "study").final()
     columns = ["benchmark", "method", "seed", "status", "architecture", "test", "test_regret"]
     heard = [{name: one[name] for name in columns} for one in sys.modules["tracker_plugin"].seen]
     assert heard == final[columns].to_dict("records")
