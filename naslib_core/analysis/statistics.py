@@ -136,11 +136,6 @@ class Paired:
     losses: int
     p: float
 
-    @property
-    def win_rate(self) -> float:
-        """The share of seeds that the first wins, a tie counting half."""
-        return (self.wins + self.ties / 2) / self.seeds if self.seeds else math.nan
-
 
 @dataclass(frozen=True)
 class Gaps:

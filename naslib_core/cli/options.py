@@ -135,6 +135,48 @@ Rerun = Annotated[
 ]
 Report = Annotated[bool, typer.Option("--report/--no-report", help="Write DIR/report.html.")]
 Progress = Annotated[bool, typer.Option("--progress/--no-progress", help="Show a progress bar.")]
+RetryFailed = Annotated[bool, typer.Option("--retry-failed", help="Make the failed runs again.")]
+Margins = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--margin",
+        metavar="[BENCHMARK=]SIZE",
+        help="The difference, in the metric's unit, below which methods count as equivalent."
+        " Give one, or one for each benchmark.",
+    ),
+]
+TestName = Annotated[
+    str,
+    typer.Option(
+        "--test",
+        metavar="sign-flip|sign",
+        help="Test the mean difference (sign-flip), or count the seeds won (sign).",
+    ),
+]
+TuningFiles = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--tuning",
+        metavar="FILE",
+        help="A tuning.json from 'naslib tune', for the report to quote. Repeatable.",
+    ),
+]
+
+
+def margins(words: list[str] | None) -> float | dict[str, float] | None:
+    """Return the one margin, or the margins by benchmark, that ``--margin`` gave."""
+    found: dict[str, float] = {}
+    for word in words or ():
+        name, _, size = (part.strip() for part in word.rpartition("="))
+        if name in found or (found and (not name or "" in found)):
+            raise InputError("give one --margin SIZE, or one --margin BENCHMARK=SIZE a benchmark")
+        try:
+            found[name] = float(size)
+        except ValueError:
+            raise InputError(
+                f"cannot read --margin {quoted(word)}; write a number such as 0.1, or BENCHMARK=0.1"
+            ) from None
+    return found.get("", found) if found else None
 
 
 def limits(given: list[str] | None) -> dict[str, float | str]:

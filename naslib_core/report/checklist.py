@@ -289,8 +289,10 @@ def _resources(analysis: Analysis) -> Judgement:
 
 
 def _set_up(analysis: Analysis) -> Judgement:
-    records = (each for b in analysis.manifest.benchmarks for each in (b, *b.sources))
-    if objects := dict.fromkeys(record.name for record in records if not record.origin):
+    records = analysis.manifest.benchmarks
+    origins = {source.name: source.origin for b in records for source in b.sources}
+    origins |= {record.name: record.origin for record in records}
+    if objects := [name for name, origin in origins.items() if not origin]:
         evidence = f"A bundle cannot reopen {some(objects)}, made inside a program."
         return NOT_MET, evidence, "Register the benchmark in a plugin: naslib new-plugin DIR."
     if loose := [method.label for method in analysis.manifest.methods if not method.replays]:

@@ -21,7 +21,7 @@ from naslib_core.execution.worker import Crashed
 from naslib_core.registry.method import MethodLike
 from naslib_core.report.wording import counted
 from naslib_core.searching import work
-from naslib_core.searching.checking import measure_again
+from naslib_core.searching.retiming import measure_again
 from naslib_core.searching.search import Search
 from naslib_core.searching.setup import DEFAULT_METHOD, Options, Setup
 from naslib_core.searching.training import (
@@ -132,7 +132,7 @@ def search(
         start_from=start_from,
         keep=keep,
     )
-    setup, trainer = _prepared(train, space, options, checked_failures(failures))
+    setup, training = _prepared(train, space, options, checked_failures(failures))
     if scheduler is None:
         setup.testbed.benchmark.require_device()
     jobs = 1 if scheduler else arguments.whole("workers", options.workers, arguments.MOST_JOBS)
@@ -140,7 +140,7 @@ def search(
         arguments.whole("threads", threads, arguments.MOST_JOBS)
     with contextlib.ExitStack() as stack:
         executor = executor_for(
-            [trainer],
+            [training],
             jobs=jobs,
             scheduler=scheduler,
             threads=threads or (1 if scheduler else max(_cores() // jobs, 1)),
@@ -153,7 +153,7 @@ def search(
         file = found.path / RUNNING / "trainer"
         stack.callback(file.unlink, missing_ok=True)
         here = isinstance(executor, InProcess)
-        sent = trainer if here else work.StoredTrainer.write(trainer, file)
+        sent = training if here else work.StoredTraining.write(training, file)
         _Driver(found, executor, sent, workers).run(progress)
         measure_again(found._log, setup.testbed)
     _warn(found._log)
@@ -168,24 +168,26 @@ def _cores() -> int:
 
 def _prepared(
     train: Any, space: Any, options: Options, failures: tuple[type[Exception], ...]
-) -> tuple[Setup, Portable[work.Trainer]]:
-    trainer: work.Trainer
+) -> tuple[Setup, Portable[work.AnyTraining]]:
+    training: work.AnyTraining
     if callable(train):
         if space is None:
             raise InputError("a training function needs a space: nas.search(train, space, ...)")
         function, setup = checked_function("train", train), Setup(space, options, driven=True)
         benchmark = setup.testbed.benchmark
-        trainer = Training(function, failures, benchmark.measures, tuple(benchmark.costly_measures))
-        return setup, Portable(trainer, "train", instead="workers=1")
+        training = Training(
+            function, failures, benchmark.measures, tuple(benchmark.costly_measures)
+        )
+        return setup, Portable(training, "train", instead="workers=1")
     if space is not None:
         raise InputError(
             "the first argument is no function; call nas.search(train, space, ...), or give a "
             "benchmark without a space"
         )
     benchmark = arguments.open_benchmark(train)
-    trainer = work.BenchmarkTraining(benchmark, failures)
+    training = work.BenchmarkTraining(benchmark, failures)
     code = (type(benchmark), type(benchmark.space.unrestricted))
-    portable = Portable[work.Trainer](trainer, benchmark.name, code, instead="workers=1")
+    portable = Portable[work.AnyTraining](training, benchmark.name, code, instead="workers=1")
     return Setup(benchmark, options, driven=True), portable
 
 
@@ -214,11 +216,11 @@ class _Driver:
         self,
         search: Search,
         executor: Executor,
-        trainer: Portable[work.Trainer] | work.StoredTrainer,
+        training: Portable[work.AnyTraining] | work.StoredTraining,
         workers: int | None,
     ) -> None:
         self._search, self._log, self._executor = search, search._log, executor
-        self._trainer, self._workers = trainer, workers
+        self._training, self._workers = training, workers
         self._waiting = deque(search.pending())
         self._running = 0
         self._deaths: Counter[int] = Counter()
@@ -260,7 +262,7 @@ class _Driver:
             parent = None if ask.parent is None else log.folder(ask.parent)
             # The time tells this trial from its namesake in a log that was cut short.
             receipt = log.path / RUNNING / f"{ask.id}-{ask.time * 1e6:.0f}.json"
-            self._submit(work.TrialWork(trial, ask.architecture, parent, receipt, self._trainer))
+            self._submit(work.TrialWork(trial, ask.architecture, parent, receipt, self._training))
         return self._running > 0
 
     def _submit(self, job: work.TrialWork) -> None:

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from naslib_core.benchmark import Benchmark, Budget
 from naslib_core.errors import InputError, quoted
 from naslib_core.registry.method import MethodLike
-from naslib_core.searching.course import Course, log_measures
+from naslib_core.searching.logged_session import LoggedSession, log_measures
 from naslib_core.searching.setup import DEFAULT_METHOD, Options, Setup, stored_setup, stored_space
 from naslib_core.searching.training import Measures
 from naslib_core.searching.trial import FinishedTrial, Result, SearchTrial, config_of, result_of
@@ -112,7 +112,7 @@ class Search:
     def _attach(self, out: str | os.PathLike[str]) -> None:
         self._log = SearchLog(out)
         self._setup: Setup | None = None
-        self._course: Course | None = None
+        self._session: LoggedSession | None = None
         self._space: Space | None = None
         self._handed: dict[int, SearchTrial] = {}
         self._threads = threading.RLock()
@@ -174,15 +174,15 @@ class Search:
             log.require()
             if not (log.ended or log.waiting):
                 setup = self._setup = self._setup or stored_setup(log)
-                # A course that an error has interrupted is in no known state.
-                course, self._course = self._course, None
-                course = Course.caught_up(course, setup, log)
+                # A session that an error has interrupted is in no known state.
+                session, self._session = self._session, None
+                session = LoggedSession.caught_up(session, setup, log)
                 try:
-                    ask = course.ask()
+                    ask = session.ask()
                 except BaseException:
-                    course.close()
+                    session.close()
                     raise
-                self._course = course
+                self._session = session
                 if ask is not None:
                     return self._trial(ask)
                 self._tidy()
@@ -196,9 +196,9 @@ class Search:
             self._close()
 
     def _close(self) -> None:
-        course, self._course = self._course, None
-        if course is not None:
-            course.close()
+        session, self._session = self._session, None
+        if session is not None:
+            session.close()
 
     def _config(self, ask: events.Ask) -> dict[str, Any]:
         space = self._space = self._space or stored_space(self._log.begin)

@@ -61,38 +61,38 @@ class BenchmarkTraining:
         return Result(value, measures, float(seconds))
 
 
-Trainer = Training | BenchmarkTraining
+AnyTraining = Training | BenchmarkTraining
 
 
 @dataclass(frozen=True)
-class StoredTrainer:
-    """A packed trainer in a file. It may hold a data set, so it does not travel with each trial."""
+class StoredTraining:
+    """A pickled training. It may hold a data set, so it does not travel with each trial."""
 
     path: Path
     digest: str
 
     @staticmethod
-    def write(trainer: Portable[Trainer], path: Path) -> StoredTrainer:
-        """Put a trainer where the workers find it."""
-        content = pickle.dumps(trainer)
+    def write(training: Portable[AnyTraining], path: Path) -> StoredTraining:
+        """Put a training where the workers find it."""
+        content = pickle.dumps(training)
         path.write_bytes(content)
-        return StoredTrainer(path, hashlib.sha256(content).hexdigest())
+        return StoredTraining(path, hashlib.sha256(content).hexdigest())
 
-    def get(self) -> Trainer:
-        """Return the trainer. A process opens it once, and only if it is the one that was sent."""
+    def get(self) -> AnyTraining:
+        """Return the training. A process opens it once, and only if it is the one that was sent."""
         return _opened(self)
 
 
 @functools.lru_cache(maxsize=1)
-def _opened(stored: StoredTrainer) -> Trainer:
+def _opened(stored: StoredTraining) -> AnyTraining:
     content = stored.path.read_bytes() if stored.path.exists() else b""
     if hashlib.sha256(content).hexdigest() != stored.digest:
         raise InputError(
             f"a worker does not find the search in {stored.path.parents[1]}; put that folder on a "
             "file system that all workers share, under the same path"
         )
-    trainer: Trainer = pickle.loads(content).get()
-    return trainer
+    training: AnyTraining = pickle.loads(content).get()
+    return training
 
 
 @dataclass(frozen=True)
@@ -103,15 +103,15 @@ class TrialWork:
     architecture: str
     parent: Path | None
     receipt: Path
-    trainer: Portable[Trainer] | StoredTrainer
+    training: Portable[AnyTraining] | StoredTraining
     trains = True
 
     def __call__(self) -> Result:
-        trainer = self.trainer.get()
+        training = self.training.get()
         # The worker of a driver that was killed may still be at this trial.
         with filelock.FileLock(self.receipt.with_suffix(".lock")):
             if (result := self.left()) is None:
-                result = self._train(trainer)
+                result = self._train(training)
                 # At once, with no wait for the disk: a kill before this line repeats the training.
                 self.receipt.write_text(json.dumps(result), "utf-8")
         return result
@@ -123,7 +123,7 @@ class TrialWork:
         except (FileNotFoundError, ValueError):
             return None
 
-    def _train(self, trainer: Trainer) -> Result:
+    def _train(self, training: AnyTraining) -> Result:
         trial = self.trial
         if trial._previous is not None and not any(trial._previous.glob("*")):
             raise InputError(
@@ -135,6 +135,6 @@ class TrialWork:
         trial.folder.mkdir(parents=True, exist_ok=True)
         trial._unread = trial.start > 0
         with unwatched():
-            if isinstance(trainer, Training):
-                return trainer(trial)
-            return trainer(trial, self.architecture, self.parent)
+            if isinstance(training, Training):
+                return training(trial)
+            return training(trial, self.architecture, self.parent)

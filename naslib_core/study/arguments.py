@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from naslib_core.benchmark.transfer import (
     MOST_SOURCES,
     SourceBenchmark,
 )
-from naslib_core.errors import InputError, quoted
+from naslib_core.errors import InputError, did_you_mean, quoted
 from naslib_core.registry.lookup import get_benchmark
 from naslib_core.registry.suites import expand_benchmarks
 from naslib_core.store import table_file
@@ -50,6 +51,31 @@ def switch(name: str, value: object) -> bool:
     if isinstance(value, str) or value not in (True, False):
         raise InputError(f"{name}={quoted(value)} must be True or False")
     return bool(value)
+
+
+def choose(name: str, value: object, known: Collection[str]) -> None:
+    """Refuse a value that is not one of the known ones."""
+    if not (isinstance(value, str) and value in known):
+        raise InputError(
+            f"unknown {name} {quoted(value)}{did_you_mean(str(value), known)} "
+            f"Known: {', '.join(known)}"
+        )
+
+
+def finite(name: str, value: object) -> float:
+    """Return an argument that must be a finite number."""
+    if isinstance(value, bool) or not (isinstance(value, numbers.Real) and math.isfinite(value)):
+        raise InputError(f"{name}={quoted(value)} must be a finite number")
+    return float(value)
+
+
+def folder(out: object) -> Path | None:
+    """Return the argument ``out``, which must name a folder or be ``None``."""
+    if out is None:
+        return None
+    if not (isinstance(out, str | os.PathLike) and str(out).strip()):
+        raise InputError(f"out={quoted(out)} must name a folder")
+    return Path(out).expanduser().absolute()
 
 
 def listed(name: str, given: object, most: int) -> list[Any]:

@@ -10,7 +10,7 @@ from naslib_core.store import selection
 from naslib_core.store.frames import StudyReader
 from naslib_core.store.tuning import TuningRecord, read_tuning
 from naslib_core.study import arguments
-from naslib_core.study.hypotheses import choose
+from naslib_core.study.arguments import choose
 
 
 def _names(kind: str, given: object, known: Collection[str]) -> list[str]:

@@ -107,8 +107,7 @@ def compare(
         isinstance(time_limit, int | float) and 0 < time_limit < 1e8
     ):
         raise InputError(f"time_limit={quoted(time_limit)} must be seconds, above 0 and below 1e8")
-    if out is not None and not (isinstance(out, str | os.PathLike) and str(out).strip()):
-        raise InputError(f"out={quoted(out)} must name a folder")
+    out = arguments.folder(out)
     given = arguments.listed("methods", methods, arguments.MOST_METHODS)
     rivals = [Method.of(method) for method in given]
     if arguments.switch("baselines", baselines):

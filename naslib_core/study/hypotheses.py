@@ -2,35 +2,18 @@
 
 from __future__ import annotations
 
-import math
-import numbers
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Literal
 
 from naslib_core.benchmark import Metric
-from naslib_core.errors import InputError, did_you_mean, quoted
+from naslib_core.errors import InputError, quoted
+from naslib_core.study.arguments import choose, finite
 
 if TYPE_CHECKING:
     from naslib_core.analysis.comparisons import Hypotheses
 
 Margin = float | Mapping[str, float] | None
 Test = Literal["sign-flip", "sign"]
-
-
-def choose(name: str, value: object, known: Collection[str]) -> None:
-    """Refuse a value that is not one of the known ones."""
-    if not (isinstance(value, str) and value in known):
-        raise InputError(
-            f"unknown {name} {quoted(value)}{did_you_mean(str(value), known)} "
-            f"Known: {', '.join(known)}"
-        )
-
-
-def finite(name: str, value: object) -> float:
-    """Return an argument that must be a finite number."""
-    if isinstance(value, bool) or not (isinstance(value, numbers.Real) and math.isfinite(value)):
-        raise InputError(f"{name}={quoted(value)} must be a finite number")
-    return float(value)
 
 
 def hypotheses(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from naslib_core.benchmark.problem import AXES
 from naslib_core.errors import InputError, quoted
 from naslib_core.study import arguments
-from naslib_core.study.hypotheses import choose, finite
+from naslib_core.study.arguments import choose, finite
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -40,17 +40,26 @@ class View(NamedTuple):
             raise InputError("objective= applies to kind='front'")
 
 
+def axes(given: Axes | None) -> Axes:
+    """Return the caller's axes, or those of a new figure of ``pyplot``."""
+    from matplotlib.axes import Axes
+
+    if given is None:
+        from matplotlib import pyplot
+
+        return pyplot.subplots(layout="constrained")[1]
+    if not isinstance(given, Axes):
+        raise InputError(f"ax= must be one Axes of matplotlib, not a {type(given).__name__}")
+    return given
+
+
 def plot(
     analysis: Analysis, view: View, benchmark: str | None, ax: Axes | None, *, legend: bool
 ) -> Axes:
     """Draw one plot."""
-    from matplotlib.axes import Axes
-
     from naslib_core.report import plots, style
 
     view.check((*_BY_BENCHMARK, *_ACROSS))
-    if not isinstance(ax, Axes | None):
-        raise InputError(f"ax= must be one Axes of matplotlib, not a {type(ax).__name__}")
     scored = {bench.name: bench for bench in analysis.benchmarks}
     if view.kind in _ACROSS:
         if benchmark is not None:
@@ -65,10 +74,7 @@ def plot(
         benchmark = next(iter(scored)) if benchmark is None else benchmark
         choose("benchmark", benchmark, scored)
         draw = _on(analysis, view, scored[benchmark])
-    if ax is None:
-        from matplotlib import pyplot
-
-        _, ax = pyplot.subplots(layout="constrained")
+    ax = axes(ax)
     draw(ax)
     if benchmark is not None and not any(map(ax.get_title, _TITLE_PLACES)):
         ax.set_title(style.settable(benchmark))

@@ -13,7 +13,8 @@ import numpy as np
 from naslib_core.benchmark.problem import AXES
 from naslib_core.errors import InputError, quoted
 from naslib_core.store.frames import StudyReader
-from naslib_core.study.hypotheses import Margin, Test, choose, finite, hypotheses
+from naslib_core.study.arguments import choose, finite
+from naslib_core.study.hypotheses import Margin, Test, hypotheses
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -10,7 +10,6 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from naslib_core.errors import InputError, quoted
 from naslib_core.store.frames import StoredStudy, StudyReader
 from naslib_core.store.selection import merged
 from naslib_core.store.study_store import StudyStore
@@ -216,13 +215,8 @@ class Results(ResultFrames):
         from naslib_core.report.document import write_report
 
         analysis = self._asking(focus, margin, test)
-        if out is None:
-            return write_report(
-                analysis, self.path or Path(tempfile.mkdtemp(prefix="naslib-report-"))
-            )
-        if not (isinstance(out, str | os.PathLike) and str(out).strip()):
-            raise InputError(f"out={quoted(out)} must name a folder")
-        return write_report(analysis, Path(out).expanduser().absolute())
+        folder = arguments.folder(out) or self.path
+        return write_report(analysis, folder or Path(tempfile.mkdtemp(prefix="naslib-report-")))
 
     def __str__(self) -> str:
         from naslib_core.report.terminal import as_text

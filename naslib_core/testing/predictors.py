@@ -85,7 +85,7 @@ def check_predictor(
     effort: int = 1,
     waive: Collection[str] = (),
 ) -> None:
-    """Raise ``ConformanceError`` if a predictor breaks a law.
+    """Test that a predictor keeps the rules that studies and methods rely on.
 
     Args:
         predictor: A registered name, a class, a zero-cost score or a ``PredictorSpec``.
@@ -93,7 +93,10 @@ def check_predictor(
             a trainer or a zero-cost score runs on these alone.
         labels: How many labels it gets.
         effort: Repeats all with other seeds and spaces.
-        waive: The names of laws to skip.
+        waive: The names of laws not to test, as ``ConformanceError.law`` gives them.
+
+    Raises:
+        ConformanceError: With the first law that is broken.
     """
     __tracebackhide__ = True
     spec = PredictorSpec.of(predictor)

@@ -7,7 +7,6 @@ from typing import Annotated, Any
 import typer
 
 from naslib_core.cli import options
-from naslib_core.cli.report_options import Margins, TestName, TuningFiles, margins
 from naslib_core.errors import InputError, quoted
 
 
@@ -51,9 +50,9 @@ def ablate(
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
     rerun: Annotated[bool, typer.Option("--rerun", help="Run all variants afresh.")] = False,
-    tuning: TuningFiles = None,
-    margin: Margins = None,
-    test: TestName = "sign-flip",
+    tuning: options.TuningFiles = None,
+    margin: options.Margins = None,
+    test: options.TestName = "sign-flip",
     report: options.Report = True,
     progress: options.Progress = True,
 ) -> None:
@@ -66,6 +65,7 @@ def ablate(
 
     typed_noise: Any = noise
     typed_test: Any = test
+    sizes = options.margins(margin)
     ablation = run_ablation(
         method,
         benchmarks,
@@ -87,12 +87,12 @@ def ablate(
         rerun=rerun,
         scheduler=scheduler,
         tuning=tuning or (),
-        margin=margins(margin),
+        margin=sizes,
         test=typed_test,
     )
     typer.echo(f"{ablation}\n\nPlot: {out / 'ablation.png'}")
     if report:
-        typer.echo(f"Report: {ablation.results.report(margin=margins(margin), test=typed_test)}")
+        typer.echo(f"Report: {ablation.results.report(margin=sizes, test=typed_test)}")
     errors = ablation.results.final()["error"].dropna()
     if len(errors):
         cause = errors.iloc[0].strip().splitlines()[-1]

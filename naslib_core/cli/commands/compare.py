@@ -12,8 +12,6 @@ from naslib_core.cli import options
 if TYPE_CHECKING:
     from naslib_core.study.results import Results
 
-RetryFailed = Annotated[bool, typer.Option("--retry-failed", help="Make the failed runs again.")]
-
 
 def compare(
     methods: options.Methods,
@@ -38,13 +36,7 @@ def compare(
             help="Leave a method out on benchmarks that lack what it needs, and do not refuse.",
         ),
     ] = False,
-    tuning: Annotated[
-        list[Path] | None,
-        typer.Option(
-            metavar="FILE",
-            help="A tuning.json from 'naslib tune', for the report to quote. Repeatable.",
-        ),
-    ] = None,
+    tuning: options.TuningFiles = None,
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
     threads: Annotated[
@@ -59,7 +51,7 @@ def compare(
         ),
     ] = None,
     rerun: options.Rerun = None,
-    retry_failed: RetryFailed = False,
+    retry_failed: options.RetryFailed = False,
     report: options.Report = True,
     progress: options.Progress = True,
 ) -> None:
@@ -116,7 +108,7 @@ def run(
     ] = None,
     scheduler: options.Scheduler = None,
     rerun: options.Rerun = None,
-    retry_failed: RetryFailed = False,
+    retry_failed: options.RetryFailed = False,
     report: options.Report = True,
     progress: options.Progress = True,
 ) -> None:

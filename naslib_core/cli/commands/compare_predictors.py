@@ -58,9 +58,7 @@ def compare_predictors(
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
     rerun: options.Rerun = None,
-    retry_failed: Annotated[
-        bool, typer.Option("--retry-failed", help="Make the failed runs again.")
-    ] = False,
+    retry_failed: options.RetryFailed = False,
     report: options.Report = True,
     progress: options.Progress = True,
 ) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from naslib_core.cli.report_options import Margins, TestName, TuningFiles, margins
+from naslib_core.cli import options
 from naslib_core.errors import InputError, quoted
 
 
@@ -34,12 +34,12 @@ def report(
     focus: Annotated[
         str | None, typer.Option(metavar="LABEL", help="Compare this method with each rival.")
     ] = None,
-    margin: Margins = None,
-    test: TestName = "sign-flip",
+    margin: options.Margins = None,
+    test: options.TestName = "sign-flip",
     ablation: Annotated[
         list[Path] | None, _repeatable(metavar="DIR", does="Attach what naslib ablate wrote.")
     ] = None,
-    tuning: TuningFiles = None,
+    tuning: options.TuningFiles = None,
     score: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="For predictors: [top_]kendall or [top_]spearman."),
@@ -67,7 +67,7 @@ def report(
                 "a study of predictors is reported alone and whole; it takes only --score, "
                 "--focus, --margin, --test and --out"
             )
-        _report_predictors(folder[0], out, score or "kendall", focus, margins(margin), test)
+        _report_predictors(folder[0], out, score or "kendall", focus, options.margins(margin), test)
         return
     if score is not None:
         raise InputError("--score is for a study of predictors")
@@ -93,7 +93,7 @@ def report(
     names = dict(_renaming(word, [*labels, *known]) for word in rename or ())
     if names:
         results = results.rename(names)
-    sizes = margins(margin)
+    sizes = options.margins(margin)
     asked: dict[str, Any] = {
         "focus": names.get(focus, focus) if focus and focus not in names.values() else focus,
         "margin": {names.get(k, k): v for k, v in sizes.items()}

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
 
+from naslib_core.analysis.predictor_analysis import BASELINE
 from naslib_core.benchmark import Budget, fingerprint_of, side_table, zero_cost
 from naslib_core.errors import InputError, quoted
 from naslib_core.execution import provenance
@@ -27,11 +28,10 @@ from naslib_core.store.predictor_store import Design, PredictorManifest, Predict
 from naslib_core.store.same_data import united
 from naslib_core.store.selection import code_of
 from naslib_core.study import arguments
-from naslib_core.study.arguments import BenchmarkLike
-from naslib_core.study.hypotheses import choose
-from naslib_core.study.predictors.results import BASELINE, PredictorResults
-from naslib_core.study.predictors.runs import Entrant, Finished, SplitWork
-from naslib_core.study.predictors.splits import room
+from naslib_core.study.arguments import BenchmarkLike, choose
+from naslib_core.study.predictors.results import PredictorResults
+from naslib_core.study.predictors.runs import Assignment, Finished, SplitWork
+from naslib_core.study.predictors.splits import split_sizes
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -99,8 +99,7 @@ def compare_predictors(
     """
     choose("sampling", sampling, ("uniform", "mutation"))
     choose("noise", noise, ("run", "mean"))
-    if out is not None and not (isinstance(out, str | os.PathLike) and str(out).strip()):
-        raise InputError(f"out={quoted(out)} must name a folder")
+    out = arguments.folder(out)
     if test_size is not None:
         test_size = arguments.whole("test_size", test_size, MOST_LABELS, _FEWEST_TESTS)
     counts = [
@@ -124,8 +123,8 @@ def compare_predictors(
             sampling=sampling,
             noise=noise,
             test_size=test_size,
-            population=population and fingerprint_of(population),  # type: ignore[arg-type]
-            population_size=population and len(population),  # type: ignore[arg-type]
+            population=fingerprint_of(population) if population else None,
+            population_size=len(population) if population else None,
         ),
         specs=_by_name("predictor label", [(s.label, s) for s in specs]),
         testbeds=_by_name("benchmark", [(t.benchmark.name, t) for t in testbeds]),
@@ -208,7 +207,7 @@ class _Plan:
         asked = {}
         for name, portable in self.testbeds.items():
             testbed = portable.get()
-            tests, most = room(self.design, testbed.benchmark, self.sizes[-1])
+            tests, most = split_sizes(self.design, testbed.benchmark, self.sizes[-1])
             sizes = [size for size in self.sizes if size <= most and tests >= _FEWEST_TESTS]
             if len(sizes) < len(self.sizes) and not self.skip_unmet:
                 raise InputError(
@@ -294,24 +293,26 @@ class _Plan:
         for name, testbed in self.testbeds.items():
             live = testbed.get().benchmark.kind == "live"
             for seed in self.seeds:
-                entrants = []
+                assignments = []
                 for label, spec in self.specs.items():
                     sizes = [
                         n
                         for n in asked.get((label, name), ())
                         if (label, name, n, seed) not in done
                     ]
-                    entrants += [Entrant(spec, tuple(sizes), generations[label])] * bool(sizes)
+                    assignments += [Assignment(spec, tuple(sizes), generations[label])] * bool(
+                        sizes
+                    )
                 works += [
                     SplitWork(
                         testbed=testbed,
                         design=self.design,
                         population=self.population,
                         seed=seed,
-                        entrants=tuple(group),
+                        assignments=tuple(group),
                         trains=live or uses_trainer(group[0].spec.get()),
                     )
-                    for group in ([entrants] if live else [[each] for each in entrants])
+                    for group in ([assignments] if live else [[each] for each in assignments])
                     if group
                 ]
         return works
@@ -326,7 +327,7 @@ def _run(
 ) -> None:
     from tqdm.auto import tqdm
 
-    total = sum(len(entrant.sizes) for work in works for entrant in work.entrants)
+    total = sum(len(assignment.sizes) for work in works for assignment in work.assignments)
     failed, said = 0, set[str]()
     with tqdm(total=total, unit="run", disable=not progress, mininterval=0.5) as bar:
         for finished in _dispatch(works, executor):
@@ -353,10 +354,10 @@ def _dispatch(works: Sequence[SplitWork], executor: Executor) -> Iterator[Finish
     for work, result in executor.drain(waiting):
         if isinstance(result, Finished):
             yield result
-        elif isinstance(result, Crashed) and len(work.entrants) > 1:
-            waiting += [replace(work, entrants=(entrant,)) for entrant in work.entrants]
-        elif isinstance(result, Crashed) and deaths[id(work.entrants[0])]:
+        elif isinstance(result, Crashed) and len(work.assignments) > 1:
+            waiting += [replace(work, assignments=(assignment,)) for assignment in work.assignments]
+        elif isinstance(result, Crashed) and deaths[id(work.assignments[0])]:
             yield work.crashed(f"the run ended its process twice ({result.detail})")
         else:
-            deaths[id(work.entrants[0])] += isinstance(result, Crashed)
+            deaths[id(work.assignments[0])] += isinstance(result, Crashed)
             waiting.append(work)

@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
 
-from naslib_core.analysis.predictor_analysis import BASELINE, SCORES, PredictorAnalysis
+from naslib_core.analysis.predictor_analysis import SCORES, PredictorAnalysis
 from naslib_core.benchmark import Metric
-from naslib_core.errors import InputError, quoted
+from naslib_core.errors import InputError
 from naslib_core.store.predictor_store import PredictorStore
-from naslib_core.study.hypotheses import Margin, Test, choose, hypotheses
+from naslib_core.study import arguments, plotting
+from naslib_core.study.arguments import choose
+from naslib_core.study.hypotheses import Margin, Test, hypotheses
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-__all__ = ["BASELINE", "PredictorResults", "load_predictors"]
 
 Score = Literal["kendall", "spearman", "top_kendall", "top_spearman"]
 
@@ -142,10 +142,7 @@ class PredictorResults:
         names = list(dict.fromkeys(name for name, _ in analysis.cells))
         benchmark = names[0] if benchmark is None and len(names) == 1 else benchmark
         choose("benchmark", benchmark, names)
-        if ax is None:
-            from matplotlib import pyplot
-
-            ax = pyplot.subplots()[1]
+        ax = plotting.axes(ax)
         predictor_report.draw_sizes(ax, analysis, str(benchmark))
         if legend:
             style.add_legend(ax, plots.legend_lines([ax]), "best")
@@ -174,11 +171,9 @@ class PredictorResults:
         """
         from naslib_core.report.predictor_report import write_report
 
-        if out is not None and not (isinstance(out, str | os.PathLike) and str(out).strip()):
-            raise InputError(f"out={quoted(out)} must name a folder")
         analysis = self._asking(score, focus, margin, test)
-        folder = out or self._path or tempfile.mkdtemp(prefix="naslib-report-")
-        return write_report(analysis, Path(folder).expanduser().absolute())
+        folder = arguments.folder(out) or self._path
+        return write_report(analysis, folder or Path(tempfile.mkdtemp(prefix="naslib-report-")))
 
     def __str__(self) -> str:
         from naslib_core.report.predictor_text import as_text

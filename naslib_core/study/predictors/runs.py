@@ -1,4 +1,4 @@
-"""Trying predictors on a split. Each run is a session, so that all that it trains is charged."""
+"""Running predictors on a split. Each run is a session, so that all that it trains is charged."""
 
 from __future__ import annotations
 
@@ -31,8 +31,8 @@ from naslib_core.typing import Floats
 
 
 @dataclass(frozen=True)
-class Entrant:
-    """A predictor, and the sizes that it lacks."""
+class Assignment:
+    """A predictor, and the numbers of labels with which it has yet to run."""
 
     spec: Portable[PredictorSpec]
     sizes: tuple[int, ...]
@@ -56,7 +56,7 @@ class SplitWork:
     design: Design
     population: Sequence[Architecture] | None
     seed: int
-    entrants: tuple[Entrant, ...]
+    assignments: tuple[Assignment, ...]
     trains: bool
 
     def __call__(self) -> Finished:
@@ -64,32 +64,32 @@ class SplitWork:
         with threadpoolctl.threadpool_limits(1):
             split = Split(whole.benchmark, self.design, self.seed, self.population)
             trainings = _Trainings(whole)
-            for entrant in self.entrants:
-                spec = entrant.spec.get()
+            for assignment in self.assignments:
+                spec = assignment.spec.get()
                 shared = SharedState(spec, generators=whole.benchmark.kind != "live")
                 testbed = whole.serving(spec.label if shared.has_user_code else None)
                 found: dict[str, Any] = {}
-                for size in entrant.sizes:
+                for size in assignment.sizes:
                     if spec.learns or not found:
                         labels = split.labels(size if spec.learns else 0)
-                        found = tried(spec, testbed, self.seed, labels, split, trainings)
+                        found = _run_predictor(spec, testbed, self.seed, labels, split, trainings)
                         found["opened_benchmark"] |= shared.holds_benchmark
-                    runs.append(self._run(entrant, size, **found))
+                    runs.append(self._run(assignment, size, **found))
                 said += shared.warnings()
         return Finished(runs, provenance.environment(1), said)
 
     def crashed(self, error: str) -> Finished:
         """Return its runs as failed."""
-        runs = [self._run(e, size, error=error) for e in self.entrants for size in e.sizes]
+        runs = [self._run(e, size, error=error) for e in self.assignments for size in e.sizes]
         return Finished(runs, provenance.environment(1), [])
 
-    def _run(self, entrant: Entrant, size: int, **found: Any) -> Run:
+    def _run(self, assignment: Assignment, size: int, **found: Any) -> Run:
         return Run(
             benchmark=self.testbed.get().benchmark.name,
-            predictor=entrant.spec.get().label,
+            predictor=assignment.spec.get().label,
             size=size,
             seed=self.seed,
-            generation=entrant.generation,
+            generation=assignment.generation,
             environment=provenance.environment_key(provenance.environment(1)),
             **found,
         )
@@ -112,7 +112,7 @@ class _Trainings:
         return outcome
 
 
-def tried(
+def _run_predictor(
     spec: PredictorSpec,
     testbed: Testbed,
     seed: int,

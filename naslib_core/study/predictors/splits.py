@@ -20,7 +20,7 @@ _DRAWN, _KEPT, _MOST_EDITS = 10, 5, 3
 _PATIENCE, _MOST_MISSES = 300, 1_000_000
 
 
-def room(design: Design, benchmark: Benchmark, most_labels: int) -> tuple[int, int]:
+def split_sizes(design: Design, benchmark: Benchmark, most_labels: int) -> tuple[int, int]:
     """Return the size of a test set, and how many labels, up to ``most_labels``, fit beside it.
 
     By default a test set takes at most a third of the architectures.
@@ -53,7 +53,7 @@ class Split:
         self._rng = seeds.generator(seed, benchmark.name, "split")
         self._taken: dict[Architecture, None] = {}
         self._truths: dict[Architecture, float] = {}
-        count, _ = room(design, benchmark, 0)
+        count, _ = split_sizes(design, benchmark, 0)
         if design.sampling == "uniform":
             self.tests = list(itertools.islice(self._distinct(self._random), count))
             self._more = self._distinct(self._random)

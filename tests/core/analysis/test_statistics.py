@@ -52,7 +52,7 @@ def test_a_failed_run_loses_its_seed_and_counts_as_the_worst_score():
 
 def test_equal_scores_have_a_difference_of_exactly_nothing():
     pair = statistics.paired([0.1] * 7, [0.1] * 7)
-    assert (pair.difference, pair.low, pair.high, pair.p, pair.win_rate) == (0, 0, 0, 1, 0.5)
+    assert (pair.difference, pair.low, pair.high, pair.p, pair.ties) == (0, 0, 0, 1, 7)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import naslib_core as nas
-from naslib_core.searching import course as replaying
+from naslib_core.searching import logged_session
 from toy_search import SPACE, START, accuracy, course, opened, search, train
 
 
@@ -185,7 +185,7 @@ def test_a_method_that_no_longer_replays_is_given_the_results(tmp_path):
 def test_a_slow_method_is_given_the_results_and_keeps_its_checkpoints(tmp_path, monkeypatch):
     options = {"method": "asha:eta=3", "epochs": 9}
     count = len(search(tmp_path, 12, **options).trials())
-    monkeypatch.setattr(replaying, "MOST_REPLAY_SECONDS", -1)
+    monkeypatch.setattr(logged_session, "MOST_REPLAY_SECONDS", -1)
     trials = search(tmp_path, 20, **options).trials()
     later = trials[count:][trials.epochs[count:] > 1]
     assert len(logged(tmp_path, "restart")) == 1

@@ -98,7 +98,7 @@ def test_a_pending_trial_whose_checkpoint_was_deleted_is_not_trained_from_nothin
 
 
 def test_a_worker_that_finds_no_folder_or_another_says_so(tmp_path):
-    stored = work.StoredTrainer.write(work.Portable(None, "train"), tmp_path / "trainer")
+    stored = work.StoredTraining.write(work.Portable(None, "train"), tmp_path / "trainer")
     for change in (lambda: stored.path.write_bytes(b"another search's"), stored.path.unlink):
         change()
         with pytest.raises(nas.InputError, match="a file system that all workers share"):

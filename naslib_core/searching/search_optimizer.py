@@ -20,7 +20,7 @@ from naslib_core.space import Architecture
 from naslib_core.store.search_events import Plan
 
 
-class Guide(Optimizer):
+class SearchOptimizer(Optimizer):
     """Asks for ``forced`` first, then for what is ``given``, and then asks the method.
 
     Each of the method's trials is passed on as a copy, which resumes only what can be resumed.

@@ -17,7 +17,7 @@ from naslib_core.harness.testbed import ProtocolError
 from naslib_core.optimizer import Step, Trial
 from naslib_core.optimizer.function import FunctionOptimizer
 from naslib_core.registry.method import Method
-from naslib_core.searching.guide import Guide
+from naslib_core.searching.search_optimizer import SearchOptimizer
 from naslib_core.searching.setup import Setup
 from naslib_core.searching.trial import as_json, config_of
 from naslib_core.searching.work import INHERITED
@@ -36,7 +36,7 @@ class _DivergedError(InputError):
     """The method does not ask for what the log holds."""
 
 
-class Course:
+class LoggedSession:
     """A method's state, as far as the log had come. Use it only while holding the log's lock."""
 
     def __init__(self, setup: Setup, log: SearchLog) -> None:
@@ -52,45 +52,47 @@ class Course:
         self._lost: set[int] = set()
         self._replaying = True
         self._thought = 0.0
-        guided = Method(Guide, label=setup.method.label, method=setup.method)
-        self._session = Session(setup.testbed, guided, log.begin.seed)
+        wrapped = Method(SearchOptimizer, label=setup.method.label, method=setup.method)
+        self._session = Session(setup.testbed, wrapped, log.begin.seed)
         self._session.start()
-        assert isinstance(self._session.optimizer, Guide)
-        self._guide = self._session.optimizer
-        self._guide.has_checkpoint = self._has_checkpoint
+        assert isinstance(self._session.optimizer, SearchOptimizer)
+        self._optimizer = self._session.optimizer
+        self._optimizer.has_checkpoint = self._has_checkpoint
 
     @staticmethod
-    def caught_up(course: Course | None, setup: Setup, log: SearchLog) -> Course:
-        """Return a course at the end of the log: this one if it can get there, or a new one."""
+    def caught_up(session: LoggedSession | None, setup: Setup, log: SearchLog) -> LoggedSession:
+        """Return a session at the end of the log: this one if it can get there, or a new one."""
         can_restart = setup.observes and not log.begin.method.uses_trainer
         restart = events.Restart(revision=setup.method.revision, reason="replaying is too slow")
-        if course is not None and course._is_outdated():
-            course.close()
-            course = None
-        if course is None and can_restart and _is_slow_to_replay(log):
+        if session is not None and session._is_outdated():
+            session.close()
+            session = None
+        if session is None and can_restart and _is_slow_to_replay(log):
             log.append(restart)
-        course = course or Course(setup, log)
+        session = session or LoggedSession(setup, log)
         try:
-            course._follow()
+            session._follow()
         except _DivergedError as error:
-            course.close()
+            session.close()
             problem = f"method {setup.method.label!r} does not replay {log.path}: {error}"
             if not can_restart:
                 raise InputError(
                     f"{problem}. It cannot take over results, so restore the code that began the "
                     "search, or begin another in a new folder"
                 ) from None
-            course = Course._restarted(setup, log, restart, str(error))
+            session = LoggedSession._restarted(setup, log, restart, str(error))
             if setup.method.replays:
                 warnings.warn(f"{problem}; it goes on from the results so far", stacklevel=2)
-        return course
+        return session
 
     @staticmethod
-    def _restarted(setup: Setup, log: SearchLog, restart: events.Restart, reason: str) -> Course:
+    def _restarted(
+        setup: Setup, log: SearchLog, restart: events.Restart, reason: str
+    ) -> LoggedSession:
         log.append(restart.model_copy(update={"reason": reason}))
-        course = Course(setup, log)
-        course._follow()
-        return course
+        session = LoggedSession(setup, log)
+        session._follow()
+        return session
 
     def _is_outdated(self) -> bool:
         news = self._events[self._position :]
@@ -117,17 +119,21 @@ class Course:
         self._replaying = False
 
     def _take(self, event: events.Event) -> None:
-        session, guide, forced = self._session, self._guide, self._position < self._beginning
+        session, optimizer, forced = (
+            self._session,
+            self._optimizer,
+            self._position < self._beginning,
+        )
         if isinstance(event, events.Begin | events.Replan):
             self._budget = event.plan.budget
-            guide.replan(event.plan)
+            optimizer.replan(event.plan)
         if isinstance(event, events.Begin | events.Replan | events.Given):
             session.ledger.limit_to(self._budget)
         if self._position == self._beginning:
             begin, count = self._log.begin, len(self._restarts)
-            guide.begin(seeds.generator(begin.seed, begin.name, f"{count}") if count else None)
+            optimizer.begin(seeds.generator(begin.seed, begin.name, f"{count}") if count else None)
         elif isinstance(event, events.Given):
-            guide.given.append(self._parsed(event.architecture))
+            optimizer.given.append(self._parsed(event.architecture))
         elif isinstance(event, events.Lost):
             self._lost.add(event.id)
         elif isinstance(event, events.Tell) and event.id in self._jobs:
@@ -153,14 +159,14 @@ class Course:
 
     def _ask_again(self, ask: events.Ask, *, forced: bool) -> None:
         if forced:
-            self._guide.forced = Trial(
+            self._optimizer.forced = Trial(
                 self._parsed(ask.architecture),
                 fidelity=ask.stop,
                 resume=self._trials.get(ask.previous or 0),
                 phase=ask.phase,
             )
             if ask.origin == "given":
-                self._guide.given.popleft()
+                self._optimizer.given.popleft()
         job = self._next()
         asked = job and (job.identity.text, job.start, job.fidelity, _source(job))
         logged = (ask.architecture, ask.start, ask.stop, ask.previous or ask.parent)
@@ -170,7 +176,7 @@ class Course:
 
     def _hold(self, number: int, job: Job) -> None:
         self._jobs[number], self._trials[number], self._numbers[job.trial] = job, job.trial, number
-        self._guide.latest = None
+        self._optimizer.latest = None
 
     def _has_checkpoint(self, trial: Trial) -> bool:
         number = self._numbers.get(trial)
@@ -186,11 +192,11 @@ class Course:
     def _next(self) -> Job | None:
         """Ask the session until it has a job or none. A step, or a refused proposal, is neither."""
         session = self._session
-        self._guide.check_latest()
+        self._optimizer.check_latest()
         began, overhead = time.thread_time(), session.ledger.overhead
         try:
             while isinstance(job := session.ask(), Step):
-                self._guide.latest = None
+                self._optimizer.latest = None
                 self._note_spending()
         except ProtocolError as error:
             raise InputError(f"method {self._setup.method.label!r}: {error}") from None
@@ -242,7 +248,7 @@ class Course:
             phase=job.phase,
             previous=previous,
             parent=job.state if job.parent else None,
-            origin="method" if job.trial in self._guide.own else "given",
+            origin="method" if job.trial in self._optimizer.own else "given",
             thought=round(max(self._thought, 0.0), 4),
             ended=ended,
         )
