@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from naslib_core.store.search_log import Entry, SearchLog
+from naslib_core.store.search_log import LoggedTrial, SearchLog
 
 FEWEST = 10
 _MOST = 1000
@@ -25,7 +25,7 @@ class Importance:
     ``explained`` is the share of the ranks' variance that the forest explains on held-out trials.
     """
 
-    entries: Sequence[Entry]
+    entries: Sequence[LoggedTrial]
     shares: dict[str, float]
     explained: float = math.nan
 

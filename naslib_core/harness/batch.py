@@ -37,7 +37,7 @@ GRACE_SECONDS = 5.0
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
+class BatchOptions:
     """How runs execute. None of it is part of the protocol.
 
     ``journals`` is a folder. A relative one lies in the data cache of the machine that runs them.
@@ -80,7 +80,7 @@ class Batch:
     method: Portable[Method]
     testbed: Portable[Testbed]
     seeds: tuple[int, ...]
-    options: Options
+    options: BatchOptions
     trains: bool = False
 
     def __call__(self) -> FinishedBatch:

@@ -12,7 +12,7 @@ from naslib_core.benchmark.trainer import meets
 from naslib_core.errors import InputError, did_you_mean, quoted
 from naslib_core.execution.portable import Portable
 from naslib_core.harness import extension
-from naslib_core.harness.batch import Batch, Options
+from naslib_core.harness.batch import Batch, BatchOptions
 from naslib_core.harness.method_record import method_record, uses_trainer
 from naslib_core.harness.testbed import Testbed
 from naslib_core.optimizer import NEEDS
@@ -216,7 +216,7 @@ class Plan:
             self.protocol.model_dump(mode="json"),
         )
 
-    def batches(self, manifest: Manifest, store: StudyStore, options: Options) -> list[Batch]:
+    def batches(self, manifest: Manifest, store: StudyStore, options: BatchOptions) -> list[Batch]:
         """Return what is missing, after setting aside what is damaged, superseded or retried."""
         shards, found = store.shards(), {name: list[Batch]() for name in self.testbeds}
         for key in shards.keys() - {experiment.key for experiment in manifest.experiments}:

@@ -17,7 +17,7 @@ from naslib_core.benchmark import fingerprint_of
 from naslib_core.errors import InputError
 from naslib_core.execution import provenance
 from naslib_core.execution.executors import Executor, InProcess, executor_for
-from naslib_core.harness.batch import Batch, FinishedBatch, Options
+from naslib_core.harness.batch import Batch, BatchOptions, FinishedBatch
 from naslib_core.harness.dispatch import dispatch
 from naslib_core.harness.plan import Plan
 from naslib_core.registry import catalog
@@ -47,7 +47,7 @@ def run_study(
     journals = None if store.path is None else store.path / JOURNALS
     if journals is not None and scheduler is not None:
         journals = Path(JOURNALS, fingerprint_of(str(store.path)))
-    options = Options(threads=threads, time_limit=time_limit, journals=journals)
+    options = BatchOptions(threads=threads, time_limit=time_limit, journals=journals)
     parts: list[Any] = [*plan.methods.values(), *plan.testbeds.values()]
     with contextlib.ExitStack() as stack:
         apart = time_limit is not None

@@ -22,7 +22,7 @@ from naslib_core.report.status import search_state, search_summary
 from naslib_core.report.tables import ReportTable, table
 from naslib_core.report.wording import counted, duration, spaced
 from naslib_core.store.atomic import replacing
-from naslib_core.store.search_log import Entry, SearchLog
+from naslib_core.store.search_log import LoggedTrial, SearchLog
 
 _MOST_ROWS, _MOST_BARS, _MOST_SETTINGS, _MOST_CATEGORIES = 20, 12, 6, 10
 _WEAK_FIT = 0.2
@@ -79,7 +79,7 @@ def _row(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     return {prefix + name: _text(value) for name, value in values.items()}
 
 
-def _table(caption: str, entries: Sequence[Entry]) -> ReportTable:
+def _table(caption: str, entries: Sequence[LoggedTrial]) -> ReportTable:
     rows = []
     for entry in entries:
         ask, tell = entry.ask, entry.tell
@@ -102,7 +102,9 @@ def _picture(figure: Figure, caption: str) -> _Picture:
     return _Picture(Markup(style.as_svg(figure)), caption)
 
 
-def _dots(log: SearchLog, ax: Axes, places: Any, entries: Sequence[Entry], length: int) -> None:
+def _dots(
+    log: SearchLog, ax: Axes, places: Any, entries: Sequence[LoggedTrial], length: int
+) -> None:
     colours = [_BLUE if e.status == "ok" and e.ask.stop >= length else _GREY for e in entries]
     ax.scatter(places, [entry.value for entry in entries], s=7, c=colours, linewidths=0)
     # One diverged training must not flatten all the others.
@@ -115,7 +117,7 @@ def _dots(log: SearchLog, ax: Axes, places: Any, entries: Sequence[Entry], lengt
         ax.set_ylim(ends[0] - np.ptp(ends) / 20, ends[1] + np.ptp(ends) / 20)
 
 
-def _progress(log: SearchLog, results: Sequence[Entry]) -> Iterator[_Picture]:
+def _progress(log: SearchLog, results: Sequence[LoggedTrial]) -> Iterator[_Picture]:
     if log.best is None:
         return
     figure, ax = _panel(log, "Progress", spaced(log.plan.budget.axis))
@@ -130,7 +132,7 @@ def _progress(log: SearchLog, results: Sequence[Entry]) -> Iterator[_Picture]:
     )
 
 
-def _curves(log: SearchLog, results: Sequence[Entry]) -> Iterator[_Picture]:
+def _curves(log: SearchLog, results: Sequence[LoggedTrial]) -> Iterator[_Picture]:
     if len({entry.ask.stop for entry in results}) < 2:
         return
 
@@ -149,7 +151,7 @@ def _curves(log: SearchLog, results: Sequence[Entry]) -> Iterator[_Picture]:
     yield _picture(figure, "Lines join the stages of a training. The best one is orange.")
 
 
-def _fronts(log: SearchLog, results: Sequence[Entry]) -> Iterator[_Picture]:
+def _fronts(log: SearchLog, results: Sequence[LoggedTrial]) -> Iterator[_Picture]:
     front = log.front()
     for name in log.begin.objectives if front else ():
         figure, ax = _panel(log, f"Against {name}", name)

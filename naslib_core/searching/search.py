@@ -22,7 +22,7 @@ from naslib_core.searching.training import Measures
 from naslib_core.searching.trial import FinishedTrial, Result, SearchTrial, config_of, result_of
 from naslib_core.space import Space
 from naslib_core.store import search_events as events
-from naslib_core.store.search_log import Entry, SearchLog
+from naslib_core.store.search_log import LoggedTrial, SearchLog
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -149,7 +149,7 @@ class Search:
                 if text not in log.given and text not in tried:
                     log.append(events.Given(architecture=text))
 
-    def _replan(self, plan: events.Plan) -> None:
+    def _replan(self, plan: events.SearchPlan) -> None:
         log = self._log
         if not isinstance(plan.budget, Budget):
             raise InputError(
@@ -299,7 +299,7 @@ class Search:
         with self._reading() as log:
             return None if log.best is None else self._finished(log.best)
 
-    def _finished(self, entry: Entry) -> FinishedTrial:
+    def _finished(self, entry: LoggedTrial) -> FinishedTrial:
         ask = entry.ask
         return FinishedTrial(
             id=ask.id,

@@ -17,7 +17,7 @@ from naslib_core.optimizer import Config as Settings
 from naslib_core.optimizer import InnerSearch, Observation, Optimizer, Step, Trial
 from naslib_core.registry.method import Method
 from naslib_core.space import Architecture
-from naslib_core.store.search_events import Plan
+from naslib_core.store.search_events import SearchPlan
 
 
 class SearchOptimizer(Optimizer):
@@ -54,7 +54,7 @@ class SearchOptimizer(Optimizer):
         for architecture, observation in self._unseen:
             self._observe(self._inner, architecture, observation)
 
-    def replan(self, plan: Plan) -> None:
+    def replan(self, plan: SearchPlan) -> None:
         """Change the problem in place, since the method holds on to it."""
         vars(self.problem).update(budget=plan.budget, workers=plan.workers)
 

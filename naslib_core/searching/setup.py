@@ -103,7 +103,7 @@ class Setup:
                 uses_trainer=uses_trainer(method),
                 inherits="morphisms" in method.needs,
             ),
-            plan=events.Plan.model_validate(
+            plan=events.SearchPlan.model_validate(
                 {"budget": protocol.budget, "workers": protocol.workers, "keep": options.keep}
             ),
             functions=tuple(benchmark.costly_measures),

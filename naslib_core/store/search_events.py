@@ -27,7 +27,7 @@ class Event(Record):
     time: float = 0.0
 
 
-class Plan(Record):
+class SearchPlan(Record):
     """What may change while a search goes on."""
 
     budget: Budget
@@ -73,7 +73,7 @@ class Begin(Event):
     epochs: int
     seed: int
     method: StoredMethod
-    plan: Plan
+    plan: SearchPlan
     functions: tuple[str, ...] = ()
     limits: dict[str, float] = pydantic.Field({})
     limits_given: dict[str, float | str] = pydantic.Field({})
@@ -85,7 +85,7 @@ class Replan(Event):
     """The budget, the workers or the folders to keep have changed."""
 
     event: Literal["plan"] = "plan"
-    plan: Plan
+    plan: SearchPlan
 
 
 class Given(Event):

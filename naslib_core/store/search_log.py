@@ -35,7 +35,7 @@ COLUMNS = ("id", "status", "value", "epochs", "seconds", "previous", "folder", "
 
 
 @dataclass(eq=False)
-class Entry:
+class LoggedTrial:
     """A trial, with its result once it has one. ``spent`` is the budget used by then."""
 
     ask: events.Ask
@@ -69,12 +69,12 @@ class SearchLog:
 
     def _reset(self, begin: events.Begin) -> None:
         self.events, self.begin, self.plan = [], begin, begin.plan
-        self.entries: dict[int, Entry] = {}
-        self.pending: dict[int, Entry] = {}
+        self.entries: dict[int, LoggedTrial] = {}
+        self.pending: dict[int, LoggedTrial] = {}
         self.given: set[str] = set()
         self.measured: dict[str, dict[str, float]] = {}
         self.timed: set[str] = set()
-        self.leaders: list[Entry] = []
+        self.leaders: list[LoggedTrial] = []
         """Each trial that was the best when it ended."""
         self.epochs, self.seconds, self.elapsed = 0, 0.0, 0.0
         self.waiting = False
@@ -160,7 +160,7 @@ class SearchLog:
                 raise ValueError(event.id)
             self._ticked = self._ticked if self.pending else event.time
             known = dict(self.measured.get(event.architecture, {}))
-            self.entries[event.id] = self.pending[event.id] = Entry(event, known)
+            self.entries[event.id] = self.pending[event.id] = LoggedTrial(event, known)
             self._ended = event.ended
         elif isinstance(event, events.Tell):
             self._finish(self.pending.pop(event.id), event)
@@ -183,7 +183,7 @@ class SearchLog:
         self.events.append(event)
         self._lines += 1
 
-    def _finish(self, entry: Entry, tell: events.Tell) -> None:
+    def _finish(self, entry: LoggedTrial, tell: events.Tell) -> None:
         if entry.ask.origin != "answer":
             self.epochs += entry.ask.stop - entry.ask.start
             self.seconds += tell.seconds
@@ -198,11 +198,11 @@ class SearchLog:
             entry.status = "ok"
             self._lead(entry)
 
-    def _lead(self, entry: Entry) -> None:
+    def _lead(self, entry: LoggedTrial) -> None:
         if self.best is None or self._quality(entry) > self._quality(self.best):
             self.leaders.append(entry)
 
-    def _check(self, checked: Entry, measures: dict[str, float]) -> None:
+    def _check(self, checked: LoggedTrial, measures: dict[str, float]) -> None:
         """Give new measures to every trial of an architecture, and find the leaders again."""
         self.leaders = []
         for entry in (self.entries[e.id] for e in self.events if isinstance(e, events.Tell)):
@@ -217,7 +217,7 @@ class SearchLog:
         """Say whether measures are within the limits."""
         return _within(measures, self.begin.limits)
 
-    def _quality(self, entry: Entry) -> tuple[int, float]:
+    def _quality(self, entry: LoggedTrial) -> tuple[int, float]:
         return entry.ask.stop, entry.value if self.begin.metric.maximize else -entry.value
 
     @property
@@ -252,11 +252,11 @@ class SearchLog:
         return self._ended or "budget" * used_up
 
     @property
-    def best(self) -> Entry | None:
+    def best(self) -> LoggedTrial | None:
         """Of the longest trainings within the limits, the one with the best result."""
         return self.leaders[-1] if self.leaders else None
 
-    def front(self) -> list[Entry]:
+    def front(self) -> list[LoggedTrial]:
         """Return the trainings, as long as the best, that no other beats in every objective."""
         best, objectives = self.best, self.begin.objectives
         if best is None or not objectives:
@@ -298,7 +298,7 @@ class SearchLog:
             if folder.suffix == ".discarded":
                 shutil.rmtree(folder)
 
-    def frame(self, entries: list[Entry]) -> pd.DataFrame:
+    def frame(self, entries: list[LoggedTrial]) -> pd.DataFrame:
         """Return trials as rows: the results, then the measures, the settings and the rest."""
         import pandas as pd
 

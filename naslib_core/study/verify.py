@@ -18,7 +18,7 @@ from naslib_core.benchmark.gate import recall
 from naslib_core.benchmark.transfer import SourceBenchmark, SourceRecord
 from naslib_core.errors import InputError, quoted
 from naslib_core.execution.portable import Portable
-from naslib_core.harness.batch import Batch, Options
+from naslib_core.harness.batch import Batch, BatchOptions
 from naslib_core.harness.method_record import method_record
 from naslib_core.harness.testbed import Testbed
 from naslib_core.registry.method import Method
@@ -246,7 +246,7 @@ class _Check:
             return
         environment = self._study.manifest.environments.get(stored.get("environment", ""))
         recall(testbed.limits, stored.get("log", ()))
-        options = Options(threads=environment.threads if environment else 1)
+        options = BatchOptions(threads=environment.threads if environment else 1)
         batch = Batch("", Portable(method, ""), Portable(testbed, ""), (stored["seed"],), options)()
         unrepeatable = [
             "overhead_seconds",
