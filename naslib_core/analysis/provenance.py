@@ -167,7 +167,10 @@ def differences(environments: Iterable[Environment]) -> dict[str, list[str]]:
         }
         for environment in environments
     ]
-    values: dict[str, set[str]] = defaultdict(set)
-    for name in dict.fromkeys(name for facts in described for name in facts):
-        values[name].update(facts.get(name, "absent") for facts in described)
+    # Releases record different libraries, so one that is not listed need not have been absent.
+    one_release = len({facts.get("naslib-core") for facts in described}) == 1
+    values = {
+        name: {facts.get(name, "absent") for facts in described if one_release or name in facts}
+        for name in dict.fromkeys(name for facts in described for name in facts)
+    }
     return {name: sorted(seen) for name, seen in values.items() if len(seen) > 1}

@@ -35,6 +35,13 @@ def test_unchanged_methods_get_more_seeds_beside_their_old_runs(old):
         assert extended.trials(label).equals(whole.trials(label))
 
 
+def test_an_extended_study_names_both_releases_and_no_library_that_the_first_did_not_record(old):
+    checklist = extend(old, UNCHANGED).checklist().set_index("practice")
+    evidence = checklist.loc["Control confounders", "evidence"]
+    assert f"naslib-core (0.1.0 and {nas.__version__})" in evidence
+    assert "absent" not in evidence
+
+
 def test_every_run_verifies_with_the_settings_that_it_had(old):
     found = nas.verify(old / "methods", sample=None, progress=False)
     assert (found.differences, found.skipped, found.replayed) == ((), (), 10)
