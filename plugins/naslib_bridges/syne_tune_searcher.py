@@ -28,10 +28,12 @@ class SyneTuneSearcher(nas.Optimizer):
     """Runs one of Syne Tune's single-fidelity searchers, with Syne Tune's own defaults.
 
     A range is Syne Tune's ``uniform``, ``loguniform`` or ``lograndint`` or, with even steps, a
-    ``randint`` over the steps. An ordered list is an ordinal and any other is categorical. Syne
-    Tune has no conditions, so it suggests every setting, and the inactive ones have no effect. What
-    it suggests is repaired to a valid architecture, and a failed training is reported to it as an
-    error. Given results of shorter trainings cannot be set against its own, so the ten best of
+    ``randint`` over the steps. An ordered list is an ordinal and any other is categorical. CQR
+    would encode an ordinal as one-hot and lose its order, so it gets a ``randint`` over the list.
+
+    Syne Tune has no conditions, so it suggests every setting, and the inactive ones have no effect.
+    What it suggests is repaired to a valid architecture, and a failed training is reported to it as
+    an error. Given results of shorter trainings cannot be set against its own, so the ten best of
     those architectures are trained first.
 
     Given a seed, Syne Tune still draws from numpy's global generator. Each run therefore has a
@@ -52,7 +54,7 @@ class SyneTuneSearcher(nas.Optimizer):
 
     needs = ("choices",)
 
-    revision = 1
+    revision = 2
 
     bibtex = """@inproceedings{salinas2022syne,
   title = {Syne Tune: A Library for Large Scale Hyperparameter Tuning and Reproducible Research},
@@ -64,11 +66,10 @@ class SyneTuneSearcher(nas.Optimizer):
 
     def setup(self) -> None:
         self.stream: np.random.BitGenerator = np.random.MT19937(int(self.rng.integers(2**63)))
-        # Choices with one value are left out: several searchers cannot encode them.
-        self.domains = {c.name: _domain(c) for c in self.space.choices if len(c.values) > 1}
-        self.domains = self.domains or {
-            "nothing": config_space.choice([0, 1])
-        }  # nor do without any
+        # Several searchers can neither encode a choice with one value nor do without any choice.
+        varying = [choice for choice in self.space.choices if len(choice.values) > 1]
+        domains = {choice.name: _domain(choice, self.config.searcher) for choice in varying}
+        self.domains = domains or {"nothing": config_space.choice([0, 1])}
         self.pending: dict[nas.Trial, dict[str, Any]] = {}
         self.results: list[tuple[dict[str, Any], nas.Observation]] = []
         self.shortlist: dict[nas.Architecture, tuple[int, float]] = {}
@@ -168,17 +169,14 @@ def _by_value(choice: nas.Choice) -> bool:
     return choice.range is not None and (choice.range.log or choice.range.step is None)
 
 
-def _domain(choice: nas.Choice) -> Any:
-    values = choice.range
-    if values is None:
-        indices = list(range(len(choice.values)))
-        return (
-            config_space.ordinal(indices, "equal")
-            if choice.ordered
-            else config_space.choice(indices)
-        )
-    if not _by_value(choice):
-        return config_space.randint(0, len(values) - 1)
+def _domain(choice: nas.Choice, searcher: str) -> Any:
+    values, count = choice.range, len(choice.values)
+    if values is None and not choice.ordered:
+        return config_space.choice(list(range(count)))
+    if values is None and searcher != "cqr":
+        return config_space.ordinal(list(range(count)), "equal")
+    if values is None or not _by_value(choice):
+        return config_space.randint(0, count - 1)
     if not values.log:
         return config_space.uniform(values.low, values.high)
     if isinstance(values, nas.Int) and values.step == 1:

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import naslib_core as nas
@@ -147,3 +148,15 @@ def test_results_of_short_trainings_are_not_set_against_full_ones():
         ("PRUNED", {1: 0.2}),
     ]
     assert [theirs.ask().architecture for _ in range(2)] == [second, first]
+
+
+def test_cqr_learns_an_ordered_list_as_one_column():
+    pytest.importorskip("huggingface_hub")
+    from syne_tune.blackbox_repository.blackbox_surrogate import BlackboxSurrogate
+
+    width = nas.Choice("width", (16, 32, 64, 128), ordered=True)
+    space = nas.GraphSpace.from_choices([width, nas.Choice("op", ("a", "b", "c"))])
+    method = started(SyneTuneSearcher, space, searcher="cqr")
+    encoder = BlackboxSurrogate.make_model_pipeline(method.domains, {}, "passthrough")
+    rows = encoder.fit_transform(pd.DataFrame(map(method.configuration, space.architectures())))
+    assert rows.shape == (12, 1 + 3)
