@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import ConfigSpace
+import joblib
 import smac
 from smac.main.exceptions import ConfigurationSpaceExhaustedException
 from smac.runhistory import StatusType, TrialInfo, TrialValue
@@ -117,7 +118,8 @@ class SmacFacade(nas.Optimizer):
             return None  # with no result and nothing new to draw, SMAC would draw for ever
         else:
             try:
-                with _quiet():
+                # Its forest would take every core, whatever the study's number of threads.
+                with _quiet(), joblib.parallel_config("sequential"):
                     asked = self.facade.ask()
             except (ConfigurationSpaceExhaustedException, StopIteration):
                 return None

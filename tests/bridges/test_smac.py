@@ -3,6 +3,7 @@
 import logging
 import math
 import tempfile
+import threading
 
 import numpy as np
 import pytest
@@ -90,6 +91,20 @@ def test_it_runs_with_workers_and_leaves_no_trace(method, capfd, tmp_path, monke
     assert (results.final().status[0], len(results.trials())) == ("ok", 5)
     assert (capfd.readouterr(), logging.getLogger("smac").level) == (("", ""), level)
     assert not list(tmp_path.iterdir())
+
+
+def test_its_forest_works_in_the_calling_thread(monkeypatch):
+    from sklearn.tree import DecisionTreeRegressor
+
+    threads, predict = set(), DecisionTreeRegressor.predict
+
+    def watched(*arguments, **options):
+        threads.add(threading.current_thread())
+        return predict(*arguments, **options)
+
+    monkeypatch.setattr(DecisionTreeRegressor, "predict", watched)
+    run("smac", evaluations=3)
+    assert threads == {threading.current_thread()}
 
 
 def test_a_failure_is_a_crash_with_the_worst_costs_so_far():
