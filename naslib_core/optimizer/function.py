@@ -118,10 +118,11 @@ def optimizer_of(function: Callable[..., Any]) -> type[Optimizer]:
     if inspect.isgeneratorfunction(function) or inspect.iscoroutinefunction(function):
         raise InputError(f"{quoted(name)} must be a plain function that calls evaluate(...)")
     fields: dict[str, Any] = {s.name: _field(s) for s in settings}
+    members = declarations_of(function)
     config = pydantic.create_model(
-        "Config", __base__=Config, __module__=function.__module__, **fields
+        "Config", __base__=Config, __module__=members["__module__"], **fields
     )
-    members = {**declarations_of(function), "function": staticmethod(function), "Config": config}
+    members |= {"function": staticmethod(function), "Config": config}
     if not any(step.opname.startswith("RETURN") for step in dis.get_instructions(function)):
         members["incumbent"] = Optimizer.incumbent  # it names no answer, so none is asked for
     config.__qualname__ = f"{function.__qualname__}.<locals>.Config"
@@ -130,8 +131,9 @@ def optimizer_of(function: Callable[..., Any]) -> type[Optimizer]:
 
 def declarations_of(function: Callable[..., Any]) -> dict[str, Any]:
     """Return what a class that stands for a function takes over from it."""
-    keys = (*_DECLARATIONS, "__module__", "__qualname__", "__doc__")
-    return {key: getattr(function, key) for key in keys if hasattr(function, key)}
+    keys = (*_DECLARATIONS, "__qualname__", "__doc__")
+    declared = {key: getattr(function, key) for key in keys if hasattr(function, key)}
+    return declared | {"__module__": function.__module__ or "<string>"}  # exec() may set none
 
 
 def _field(setting: inspect.Parameter) -> tuple[Any, Any]:

@@ -136,3 +136,15 @@ def test_the_stored_source_keeps_what_was_declared_on_the_function():
     scope = {}
     exec(method_record(nas.Method(declared)).source["naslib_method"], scope)
     assert vars(scope["declared"]) == vars(declared)
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_function_without_a_module_runs_and_a_change_to_it_is_noticed(jobs, tmp_path):
+    def made(architecture):
+        exec(f"def once(problem, evaluate): evaluate({architecture})", scope := {})
+        return scope["once"]
+
+    results = run(made(A), seeds=2, jobs=jobs, out=tmp_path)
+    assert set(results.final().architecture) == {toy_table().space.format(A)}
+    with pytest.raises(nas.InputError, match="once"):
+        run(made(B), seeds=3, out=tmp_path)
