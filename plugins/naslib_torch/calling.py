@@ -30,6 +30,12 @@ def tensors(values: Any) -> list[Tensor]:
     return [leaf for leaf in tree_leaves(values) if isinstance(leaf, Tensor)]
 
 
+def summed(outputs: Any) -> Tensor:
+    """Return the sum of all that a network returns."""
+    sums = [tensor.sum() for tensor in tensors(outputs)]
+    return sum(sums[1:], sums[0])
+
+
 def as_tensors(values: Any) -> Any:
     """Turn the arrays among nested values into tensors, and their doubles into single precision."""
 

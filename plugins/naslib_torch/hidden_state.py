@@ -7,33 +7,16 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
 from naslib_core.errors import quoted
 from naslib_core.space import Architecture
+from naslib_torch.calling import tensors
 from naslib_torch.networks.layers import RUNNING_NORMS
 from naslib_torch.probing import noisy_example, shake, typical
 from naslib_torch.recipe import Blueprint
 from naslib_torch.seeding import seeded
-
-
-class _Leaves(TorchFunctionMode):
-    """Collects the parameters that a block computes with."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.found: dict[int, Tensor] = {}
-
-    def __torch_function__(
-        self,
-        func: Callable[..., Any],
-        types: Any,
-        args: tuple[Any, ...] = (),
-        kwargs: dict[str, Any] | None = None,
-    ) -> Any:
-        self.found |= {id(x): x for x in tree_leaves((args, kwargs)) if isinstance(x, nn.Parameter)}
-        return func(*args, **(kwargs or {}))
+from naslib_torch.watching import Arguments, Watching
 
 
 @torch.no_grad()
@@ -41,10 +24,15 @@ def unsaved(blueprint: Blueprint, path: Architecture) -> str | None:
     """Name what a network needs that its ``state_dict`` would not carry."""
     network, example = blueprint.network(path), noisy_example(blueprint)
     shake(list(network.parameters()))
-    with _Leaves() as used:
+    used: dict[int, Tensor] = {}
+
+    def note(_: Any, args: Arguments, named: dict[str, Any], __: Any) -> None:
+        used.update({id(x): x for x in tensors((args, named)) if isinstance(x, nn.Parameter)})
+
+    with Watching(note):
         network.train()(example)
     known = {id(weights) for weights in network.parameters()}
-    for stray in (weights for key, weights in used.found.items() if key not in known):
+    for stray in (weights for key, weights in used.items() if key not in known):
         return (
             f"the parameter {_name_of(stray, network)} is not registered, so it is never trained "
             "or saved; keep layers in an nn.ModuleList or nn.ModuleDict"
@@ -54,7 +42,7 @@ def unsaved(blueprint: Blueprint, path: Architecture) -> str | None:
     outputs = []
     for each in (network, again):
         with seeded(0):
-            outputs.append([x for x in tree_leaves(each.eval()(example)) if isinstance(x, Tensor)])
+            outputs.append(tensors(each.eval()(example)))
     if all(map(_alike, *outputs)):
         return None
     theirs = dict(_attributes(again))

@@ -9,6 +9,7 @@ from torch import nn
 
 import naslib_core as nas
 import naslib_torch as nt
+from naslib_torch.trainer.passes import Passes
 from toy_training import images
 
 T, D = 10, 8
@@ -73,6 +74,15 @@ def test_counting_leaves_the_network_and_torch_as_they_were():
     assert network[1].num_batches_tracked == 0
     assert torch.backends.cudnn.enabled
     assert torch.backends.mha.get_fastpath_enabled()
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_the_backward_pass_is_counted_whether_or_not_an_activation_works_in_place(in_place):
+    network = nn.Sequential(nn.Linear(D, 3), nn.ReLU(in_place), nn.Linear(3, 2))
+    with Passes() as passes:
+        outputs = network(torch.ones(1, T, D))
+    outputs.sum().backward()
+    assert passes.total == 2 * T * D * 3 + 3 * T * 3 * 2  # the inputs need no gradient
 
 
 def test_a_recurrent_op_is_not_free_in_a_search():

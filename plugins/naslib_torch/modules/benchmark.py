@@ -10,16 +10,15 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch.overrides import TorchFunctionMode
 
 from naslib_core import Card, fingerprint_of
 from naslib_core.errors import InputError, did_you_mean, one_line, quoted
 from naslib_core.space import Architecture, Space, as_space
+from naslib_torch.bytecode import code_of
 from naslib_torch.calling import tensors
 from naslib_torch.choices import ELSEWHERE, require_free, require_settings
 from naslib_torch.data.targets import Kind
 from naslib_torch.hidden_state import first_fault, unsaved
-from naslib_torch.identity import code_of
 from naslib_torch.live import LiveBenchmark
 from naslib_torch.model import Model, model_of
 from naslib_torch.modules.blueprint import (
@@ -37,6 +36,7 @@ from naslib_torch.probing import Effect, effects, typical
 from naslib_torch.recipe import FIXED, Recipe, idle_settings
 from naslib_torch.saved import WEIGHTS
 from naslib_torch.seeding import seeded
+from naslib_torch.watching import Arguments, Watching
 
 
 class ModuleBenchmark(LiveBenchmark):
@@ -219,28 +219,6 @@ def _require_read(recipe: Recipe) -> None:
             )
 
 
-class _Calls(TorchFunctionMode):
-    """Lists the torch functions that a block calls, with their plain arguments and shapes."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.calls: list[str] = []
-
-    def __torch_function__(
-        self,
-        func: Callable[..., Any],
-        types: Any,
-        args: tuple[Any, ...] = (),
-        kwargs: dict[str, Any] | None = None,
-    ) -> Any:
-        out = func(*args, **(kwargs or {}))
-        if shapes := [tuple(tensor.shape) for tensor in tensors(out)]:
-            given = (*args, *(kwargs or {}).values())
-            plain = [value for value in given if isinstance(value, int | float | str)]
-            self.calls.append(f"{getattr(func, '__name__', '')}{plain}{shapes}")
-        return out
-
-
 def _behaviour(recipe: Recipe, architecture: Architecture) -> list[Any]:
     """Describe what the user's functions do with an architecture, alike on every machine.
 
@@ -255,10 +233,17 @@ def _behaviour(recipe: Recipe, architecture: Architecture) -> list[Any]:
             "two calls of build returned the same layers, so each training would go on from the "
             "last; make them within build, or copy.deepcopy them"
         )
+    calls: list[str] = []
+
+    def note(func: Any, args: Arguments, named: dict[str, Any], out: Any) -> None:
+        if shapes := [tuple(tensor.shape) for tensor in tensors(out)]:
+            plain = [x for x in (*args, *named.values()) if isinstance(x, int | float | str)]
+            calls.append(f"{getattr(func, '__name__', '')}{plain}{shapes}")
+
     with seeded(0), torch.no_grad():
         batch = next(feed.batches(recipe.data.train.take(slice(2))))
         try:
-            with _Calls() as seen:
+            with Watching(note):
                 feed.loss(network, batch)
         except Exception as error:
             error.add_note(f"The module was built from {blueprint.space.values(architecture)}")
@@ -269,4 +254,4 @@ def _behaviour(recipe: Recipe, architecture: Architecture) -> list[Any]:
         raise InputError(f"optimizer= returned {quoted(stepper, 60)}, not a torch optimizer")
     sizes = [f"{float(weights.detach().abs().mean()):.2g}" for weights in network.parameters()]
     described = re.sub(r" at 0x[0-9a-fA-F]+", "", f"{network} {stepper} {blueprint.metric}")
-    return [described, seen.calls, sizes, code_of(family.criteria.metric)]
+    return [described, calls, sizes, code_of(family.criteria.metric)]

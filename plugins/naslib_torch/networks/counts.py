@@ -9,81 +9,14 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
-from torch.overrides import TorchFunctionMode
 from torch.utils.flop_counter import FlopCounterMode
 
 from naslib_torch.calling import evaluating
 from naslib_torch.data.splits import Task
 from naslib_torch.devices import sent
 from naslib_torch.seeding import seeded
-
-_WEIGHTED = (torch.conv1d, torch.conv2d, torch.conv3d, nn.functional.linear)
-_TRANSPOSED = (torch.conv_transpose1d, torch.conv_transpose2d, torch.conv_transpose3d)
-_PRODUCTS = (torch.matmul, torch.mm, torch.bmm, Tensor.matmul, Tensor.mm, Tensor.bmm)
-
-
-def _recurrent(inputs: Tensor, *rest: Any, **_: Any) -> int:
-    """The weights come as a list, or after the state of a single cell."""
-    flat = [w for part in rest[1:] for w in (part if isinstance(part, list) else [part])]
-    weights = sum(w.numel() for w in flat if isinstance(w, Tensor) and w.dim() == 2)
-    return math.prod(inputs.shape[:-1]) * weights
-
-
-def _attention(query: Tensor, key: Tensor, value: Tensor, *_: Any, **__: Any) -> int:
-    return math.prod(query.shape[:-1]) * key.shape[-2] * (query.shape[-1] + value.shape[-1])
-
-
-def _multi_head(query: Tensor, key: Tensor, value: Tensor, width: int, *_: Any, **__: Any) -> int:
-    projections = (2 * query.numel() + key.numel() + value.numel()) * width
-    return projections + 2 * query.numel() * len(key)
-
-
-_RECURRENT = ("lstm", "gru", "rnn_tanh", "rnn_relu")
-FUSED: dict[Any, Callable[..., int]] = {
-    **{getattr(torch, name + cell): _recurrent for name in _RECURRENT for cell in ("", "_cell")},
-    nn.functional.scaled_dot_product_attention: _attention,
-    nn.functional.multi_head_attention_forward: _multi_head,
-}
-"""The multiply-adds of layers that are several products in one call, from their arguments."""
-
-COUNTED = {*_WEIGHTED, *_TRANSPOSED, *_PRODUCTS, *FUSED}
-
-
-class MultiplyAdds(TorchFunctionMode):
-    """Within its block, adds up in ``total`` the forward work of convolutions and products.
-
-    It is cheap enough to stay on while a network trains, which torch's own counter is not.
-    """
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.total = 0
-
-    def __torch_function__(
-        self,
-        func: Callable[..., Any],
-        types: Any,
-        args: tuple[Any, ...] = (),
-        kwargs: dict[str, Any] | None = None,
-    ) -> Any:
-        named = kwargs or {}
-        out = func(*args, **named)
-        if func not in COUNTED:
-            return out
-        if func in FUSED:
-            self.total += FUSED[func](*args, **named)
-            return out
-        first = args[0] if args else named["input"]
-        if func in _PRODUCTS:
-            self.total += out.numel() * first.shape[-1]
-        else:
-            weight = args[1] if len(args) > 1 else named["weight"]
-            self.total += (out if func in _WEIGHTED else first).numel() * math.prod(
-                weight.shape[1:]
-            )
-        return out
 
 
 def count_parameters(network: nn.Module) -> int:

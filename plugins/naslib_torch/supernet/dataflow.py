@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
-from torch.overrides import TorchFunctionMode
 
 from naslib_torch.calling import evaluating
 from naslib_torch.networks.layers import NORMS
+from naslib_torch.watching import Arguments, Watching
 
 Sizes = tuple[int, ...]
 
@@ -50,7 +49,7 @@ def seams_of(network: nn.Module, example: Any) -> Seams:
         for layer in network.modules():
             if isinstance(layer, (*_ON_LAST_AXIS, *NORMS, CONVOLUTIONS)):
                 undo.enter_context(layer.register_forward_hook(tracer.passed))
-        with tracer:
+        with Watching(tracer.called):
             network(example)
     return tracer.seams
 
@@ -59,9 +58,8 @@ def _feature_axis(layer: nn.Module, features: Tensor) -> int:
     return features.dim() - 1 if isinstance(layer, _ON_LAST_AXIS) else 1
 
 
-class _Tracer(TorchFunctionMode):
+class _Tracer:
     def __init__(self) -> None:
-        super().__init__()
         self.seams = Seams()
         self._joined: dict[int, _Joined] = {}
         self._makers: dict[int, tuple[Tensor, nn.Module]] = {}
@@ -80,17 +78,11 @@ class _Tracer(TorchFunctionMode):
         elif getattr(layer, "bidirectional", False):
             self._join(out, out.dim() - 1, (out.shape[-1] // 2,) * 2)
 
-    def __torch_function__(
-        self,
-        func: Callable[..., Any],
-        types: Any,
-        args: tuple[Any, ...] = (),
-        kwargs: dict[str, Any] | None = None,
-    ) -> Any:
-        out = func(*args, **(kwargs or {}))
+    def called(self, func: Any, args: Arguments, named: dict[str, Any], out: Any) -> None:
+        """Note what a torch function joins or splits, and follow the seams through it."""
         name = getattr(func, "__name__", "")
         if name in _JOINING and args:
-            axis = [*args[1:], *(kwargs or {}).values(), 0][0]
+            axis = [*args[1:], *named.values(), 0][0]
             self._concatenated(args[0], out, axis % out.dim() if isinstance(axis, int) else 0)
         elif args:
             if id(args[0]) in self._makers:
@@ -98,7 +90,6 @@ class _Tracer(TorchFunctionMode):
             for given in args[:2]:
                 if id(given) in self._joined:
                     self._carry(name, self._joined[id(given)], _features(out))
-        return out
 
     def _join(self, tensor: Tensor, axis: int, sizes: Sizes) -> None:
         self._joined[id(tensor)] = _Joined(tensor, axis, sizes)

@@ -3,69 +3,21 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import time
 import weakref
-from collections.abc import Callable, Iterator
-from typing import Any
-
-from torch import Tensor
-from torch.autograd.graph import register_multi_grad_hook
-from torch.utils._pytree import tree_leaves
+from collections.abc import Iterator
 
 from naslib_core.benchmark.trainer import Meter
+from naslib_torch.calling import summed
 from naslib_torch.devices import repeatable
-from naslib_torch.networks.counts import COUNTED, FUSED, MultiplyAdds
 from naslib_torch.probing import typical
 from naslib_torch.quiet import at_work
 from naslib_torch.recipe import Recipe
 from naslib_torch.seeding import seeded
 from naslib_torch.stopwatch import Stopwatch
+from naslib_torch.trainer.passes import Passes
 
 _known: weakref.WeakKeyDictionary[Recipe, float] = weakref.WeakKeyDictionary()
-
-
-class Passes(MultiplyAdds):
-    """Also counts the backward work behind the block's calls, whenever that is done.
-
-    A gradient by a layer's input costs as much as the layer, and so does one by its weights. So
-    whatever needs no gradient must have ``requires_grad`` off.
-    """
-
-    def __torch_function__(
-        self,
-        func: Callable[..., Any],
-        types: Any,
-        args: tuple[Any, ...] = (),
-        kwargs: dict[str, Any] | None = None,
-    ) -> Any:
-        before = self.total
-        out = super().__torch_function__(func, types, args, kwargs)
-        if self.total != before and func in COUNTED:  # a backward pass counts by its hooks
-            first = out if isinstance(out, Tensor) else out[0]
-            if first.requires_grad:
-                work = (self.total - before) * _gradients(func, args, kwargs or {})
-                # Of a recurrent layer, only the last state may be used.
-                outputs = [tensor for tensor in tree_leaves(out) if isinstance(tensor, Tensor)]
-                if len(outputs) == 1:
-                    first.register_hook(functools.partial(self._backward, work))
-                else:
-                    hook = functools.partial(self._backward, work)
-                    register_multi_grad_hook(outputs, hook, mode="any")
-        return out
-
-    def _backward(self, work: int, gradient: Tensor) -> None:
-        self.total += work
-        if gradient.requires_grad:  # a second derivative will come back through this very step
-            gradient.register_hook(functools.partial(self._backward, work))
-
-
-def _gradients(func: Callable[..., Any], args: tuple[Any, ...], named: dict[str, Any]) -> int:
-    """Return how many of a product's two operands need a gradient. In a fused layer both do."""
-    if func in FUSED:
-        return 2
-    operands = (*args[:2], *(named[key] for key in ("input", "weight", "other") if key in named))
-    return sum(operand.requires_grad for operand in operands)
 
 
 class Account:
@@ -90,12 +42,6 @@ class Account:
             wall = time.perf_counter() - began
             self._meter.book(self.passes.total / unit, watch.seconds(), wall=wall)
             self.passes.total = 0
-
-
-def summed(outputs: Any) -> Tensor:
-    """Return the sum of all that a network returns."""
-    sums = [leaf.sum() for leaf in tree_leaves(outputs) if isinstance(leaf, Tensor)]
-    return sum(sums[1:], sums[0])
 
 
 def full_training(recipe: Recipe) -> float:

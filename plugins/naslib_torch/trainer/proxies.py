@@ -14,15 +14,15 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 
+from naslib_torch.calling import summed
 from naslib_torch.data.splits import Task
 from naslib_torch.devices import CPU, sent
 from naslib_torch.networks.counts import count_multiply_adds, unfused
 from naslib_torch.networks.layers import NORMS, RUNNING_NORMS
-from naslib_torch.trainer.account import summed
 from naslib_torch.training.feed import Batch, Feed
+from naslib_torch.watching import Arguments, Watching
 
 _RECTIFIERS = ("relu", "relu_", "relu6", "hardtanh", "leaky_relu", "silu", "gelu")
 _FLOOR = 1e-5
@@ -223,32 +223,19 @@ def _in_double_precision() -> Iterator[None]:
         torch.set_default_dtype(before)
 
 
-class _Signs(TorchFunctionMode):
-    """Collects which inputs of each rectifier are positive, be it a module or a function."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.signs: list[Tensor] = []
-
-    def __torch_function__(
-        self,
-        func: Callable[..., Any],
-        types: Any,
-        args: tuple[Any, ...] = (),
-        kwargs: dict[str, Any] | None = None,
-    ) -> Any:
-        if args and getattr(func, "__name__", "") in _RECTIFIERS:
-            self.signs.append(args[0] > 0)
-        return func(*args, **(kwargs or {}))
-
-
 def naswot(network: nn.Module, batch: ScoredBatch) -> float:
     """Return the log-determinant of how many rectifiers are alike for each pair of examples."""
-    with torch.no_grad(), _Signs() as seen:
+    signs: list[Tensor] = []
+
+    def note(func: Any, args: Arguments, *_: Any) -> None:
+        if args and getattr(func, "__name__", "") in _RECTIFIERS:
+            signs.append(args[0] > 0)  # one that works in place has kept the signs
+
+    with torch.no_grad(), Watching(note):
         network(batch.inputs)
     count = len(tree_leaves(batch.inputs)[0])
     kernel = torch.zeros(count, count, dtype=torch.float64)
-    for on in seen.signs:
+    for on in signs:
         axis = on.shape.index(count) if count in on.shape else 0
         if on.shape[axis] % count == 0:
             code = on.movedim(axis, 0).reshape(count, -1).float() * 2 - 1
