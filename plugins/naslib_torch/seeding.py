@@ -20,9 +20,12 @@ def seeded(*key: int, device: torch.device = CPU) -> Iterator[None]:
     """
     seed = int(np.random.SeedSequence([len(key), *key]).generate_state(1)[0])
     if device.type == "cpu":
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
+        before = torch.default_generator.get_state()
+        torch.default_generator.manual_seed(seed)
+        try:
             yield
+        finally:
+            torch.default_generator.set_state(before)
     else:
         every = range(torch.get_device_module(device).device_count())
         with torch.random.fork_rng(devices=every, device_type=device.type), repeatable(device):

@@ -178,20 +178,38 @@ def test_norm_statistics_are_those_of_the_path_whatever_came_before():
     torch.testing.assert_close(module.norm.running_var, features.var(dim=(0, 2, 3)))
 
 
-def test_the_shared_tensors_grow_for_a_network_that_no_sample_met():
+def rarely_wide(**settings):
     def build(config):
         width = (
             9 if config["a"] == config["b"] == 17 else 2 + (config["a"] > 20) + (config["b"] > 20)
         )
         return nn.Sequential(nn.Linear(3, width), nn.Tanh(), nn.Linear(width, 2))
 
-    benchmark = nt.from_module(build, {"a": nas.Int(0, 40), "b": nas.Int(0, 40)}, splits(vectors))
+    space = {"a": nas.Int(0, 40), "b": nas.Int(0, 40)}
+    return nt.from_module(build, space, splits(vectors), **settings)
+
+
+def test_the_shared_tensors_grow_for_a_network_that_no_sample_met():
+    benchmark = rarely_wide()
     supernet = supernet_of(benchmark)
     before = weights_of(supernet, benchmark, a=40, b=40)["0.weight"]
     rare = weights_of(supernet, benchmark, a=17, b=17)["0.weight"]
     assert torch.equal(rare[:4], before)
     supernet.train(supernet.batch("train"), (17, 17), 0.0)
     assert (weights_of(supernet, benchmark, a=17, b=17)["0.weight"] != rare).all()
+
+
+def test_growing_leaves_the_rate_of_a_users_optimizer_as_fine_tuning_set_it():
+    made = []
+
+    def descent(weights, config):
+        made.append(torch.optim.SGD(weights, 0.5))
+        return made[-1]
+
+    supernet = supernet_of(rarely_wide(optimizer=descent), steps=0)
+    supernet.fine_tune(0.1)
+    supernet.train(supernet.batch("train"), (17, 17), 0.0)
+    assert made[-1].param_groups[0]["lr"] == pytest.approx(0.05)
 
 
 class Faulty(nn.Module):

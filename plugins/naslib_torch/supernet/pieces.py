@@ -40,11 +40,12 @@ class Piece(NamedTuple):
 
     def within(self, shared: Tensor) -> Tensor:
         """Return the piece's view of a shared tensor."""
-        first = len(self.shape) - self.centred
-        for axis, (size, whole) in enumerate(zip(self.shape, shared.shape, strict=True)):
-            if size != whole:
-                shared = shared.narrow(axis, (whole - size) // 2 * (axis >= first), size)
-        return shared
+        if shared.shape == self.shape:
+            return shared
+        strides, start = shared.stride(), shared.storage_offset()
+        for axis in range(-self.centred, 0):
+            start += (shared.shape[axis] - self.shape[axis]) // 2 * strides[axis]
+        return shared.as_strided(self.shape, strides, start)
 
 
 def pieces_of(roles: Mapping[nn.Module, Role], seams: Seams) -> Iterator[Piece]:

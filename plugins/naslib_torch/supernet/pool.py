@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Hashable, Iterable, Sequence
 
 import torch
@@ -17,18 +18,19 @@ class Pool:
         self.weights: dict[Hashable, nn.Parameter] = {}
         self._device = device
 
+    def holds(self, piece: Piece) -> bool:
+        """Say whether there is room for a piece."""
+        shared = self.weights.get(piece.key)
+        return shared is not None and all(map(int.__le__, piece.shape, shared.shape))
+
     @torch.no_grad()
-    def admit(self, pieces: Iterable[Piece]) -> bool:
-        """Make room for a new network's pieces, and say whether any was lacking.
+    def admit(self, pieces: Iterable[Piece]) -> None:
+        """Make room for a new network's pieces.
 
         New room is filled from the network's own initial values, by torch's default generator.
         """
-        grown = False
-        for piece in pieces:
-            old = self.weights.get(piece.key)
-            if old is not None and all(map(int.__le__, piece.shape, old.shape)):
-                continue
-            values, grown = piece.of(piece.parameter).cpu(), True
+        for piece in itertools.filterfalse(self.holds, pieces):
+            old, values = self.weights.get(piece.key), piece.of(piece.parameter).cpu()
             if old is not None:
                 shape = tuple(map(max, piece.shape, old.shape))
                 larger = values.flatten()[torch.randint(values.numel(), shape)]
@@ -37,37 +39,37 @@ class Pool:
                 values = larger
             values = values.clone(memory_format=torch.contiguous_format)
             self.weights[piece.key] = nn.Parameter(values.to(self._device))
-        return grown
 
 
-class Loan:
-    """A network's use of a pool, which holds until the pool grows.
+class Slices:
+    """A network's parts of a pool's tensors. They are valid until the pool grows.
 
     The network computes with copies, so it stays a plain module, with its own buffers and ties.
     """
 
+    @torch.no_grad()
     def __init__(self, pool: Pool, pieces: Sequence[Piece]) -> None:
-        self._pieces = pieces
-        self._shared = [pool.weights[piece.key] for piece in pieces]
-        self._from = [p.within(w.detach()) for p, w in zip(pieces, self._shared, strict=True)]
-        self._to = [piece.of(piece.parameter.detach()) for piece in pieces]
+        self._pairs = [(piece, pool.weights[piece.key]) for piece in pieces]
+        self._views = [(p.of(p.parameter), p.within(shared)) for p, shared in self._pairs]
 
-    def lend(self) -> None:
+    @torch.no_grad()
+    def load_weights(self) -> None:
         """Give the network the shared values."""
-        for own, shared in zip(self._to, self._from, strict=True):
+        for own, shared in self._views:
             own.copy_(shared)
 
-    def repay(self) -> None:
+    def move_gradients(self) -> None:
         """Move the network's gradients over to the shared tensors, adding to any there."""
-        for piece, shared in zip(self._pieces, self._shared, strict=True):
+        for piece, shared in self._pairs:
             if (whole := piece.parameter.grad) is None:
                 continue
-            gradient = piece.of(whole.to_dense() if whole.is_sparse else whole)
-            if shared.grad is None and shared.shape == piece.shape:
+            gradient, total = piece.of(whole.to_dense() if whole.is_sparse else whole), shared.grad
+            if total is not None:
+                piece.within(total).add_(gradient)
+            elif shared.shape == piece.shape:
                 shared.grad = gradient.contiguous()
-                continue
-            if shared.grad is None:
-                shared.grad = torch.zeros_like(shared)
-            piece.within(shared.grad).add_(gradient)
-        for piece in self._pieces:
+            else:
+                shared.grad = total = torch.zeros_like(shared)
+                piece.within(total).copy_(gradient)
+        for piece, _ in self._pairs:
             piece.parameter.grad = None

@@ -19,7 +19,7 @@ from naslib_torch.networks.layers import RUNNING_NORMS
 from naslib_torch.recipe import Recipe
 from naslib_torch.seeding import seeded
 from naslib_torch.supernet.paths import Paths
-from naslib_torch.supernet.pool import Loan, Pool
+from naslib_torch.supernet.pool import Pool, Slices
 from naslib_torch.supernet.survey import survey_of
 from naslib_torch.trainer.account import Account
 from naslib_torch.training.descent import Descent
@@ -35,7 +35,7 @@ _MOST_NETWORKS, _MOST_WEIGHTS = 256, 20_000_000
 
 class _Built(NamedTuple):
     network: Network
-    loan: Loan
+    slices: Slices
     size: int
 
 
@@ -82,7 +82,7 @@ class SlicedWeights(Paths):
         if (built := self._built.pop(subnet, None)) is None:
             built = self._build(subnet)
         self._built[subnet] = self._latest = built
-        built.loan.lend()
+        built.slices.load_weights()
         if self._pipeline.drop_path:
             built.network.set_drop_path(self._dropping)
         return built.network
@@ -92,10 +92,11 @@ class SlicedWeights(Paths):
             raise InputError(f"{quoted(path)} is no path of {self._space.name!r}")
         network = self._blueprint.network(path, seed=self._seed)
         pieces = self._survey.pieces(network)
-        with seeded(*self._key, len(self._pool.weights), 1):
-            if self._pool.admit(pieces):
-                self._built.clear()
-                self._descent = self._descent.over(self._pool.weights.values())
+        if not all(map(self._pool.holds, pieces)):
+            with seeded(*self._key, len(self._pool.weights), 1):
+                self._pool.admit(pieces)
+            self._built.clear()
+            self._descent = self._descent.over(self._pool.weights.values())
         if self._device.type != "cpu":
             before = [*network.parameters()]
             moved = dict(zip(map(id, before), network.to(self._device).parameters(), strict=True))
@@ -104,11 +105,11 @@ class SlicedWeights(Paths):
         held = size + sum(built.size for built in self._built.values())
         while self._built and (len(self._built) >= _MOST_NETWORKS or held > _MOST_WEIGHTS):
             held -= self._built.pop(next(iter(self._built))).size
-        return _Built(network, Loan(self._pool, pieces), size)
+        return _Built(network, Slices(self._pool, pieces), size)
 
     def _backward(self, loss: torch.Tensor) -> None:
         loss.backward()
-        self._latest.loan.repay()
+        self._latest.slices.move_gradients()
 
     def _ready(self, subnet: Subnet, batches: int | None) -> Network:
         """Return a path whose norms have statistics of its own, from so many batches at most."""

@@ -51,7 +51,7 @@ class Descent:
     def over(self, weights: Iterable[nn.Parameter]) -> Descent:
         """Return the descent of other weights, in which those that stay keep their state."""
         wider = Descent(weights, self.pipeline, self._own)
-        states = self.weight_optimizer.state
+        wider._paces, states = self._paces, self.weight_optimizer.state
         wider.weight_optimizer.state.update({w: states[w] for w in wider.weights if w in states})
         return wider
 
