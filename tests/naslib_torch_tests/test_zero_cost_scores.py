@@ -1,6 +1,7 @@
 """The zero-cost scores, against published values and their definitions."""
 
 import copy
+import dataclasses
 import functools
 import math
 import os
@@ -19,6 +20,7 @@ import toy_training
 from naslib_core.benchmark import Meter
 from naslib_core.testing import check_predictor
 from naslib_optimizers.predictors import SCORES
+from naslib_optimizers.zero_cost.search import ZeroCost
 from naslib_torch.trainer import az_nas, proxies
 from naslib_torch.training.feed import Batch, Feed
 
@@ -220,6 +222,19 @@ def test_a_search_by_az_nas_returns_the_best_product_of_ranks():
     scored, trainer = run.optimizer._scores, run.optimizer.problem.trainer
     parts = [[trainer.proxy(name, a) for name in (*az_nas.PARTS, "flops")] for a in scored]
     assert list(scored.values()) == pytest.approx(np.log(rankdata(parts, axis=0) / 6).sum(axis=1))
+
+
+def test_on_its_way_a_search_by_az_nas_names_the_best_of_the_samples_so_far():
+    run = tiny_live.played("zero-cost:score=az-nas,samples=1", cells(), evaluations=99)
+    problem, parts = dataclasses.replace(run.optimizer.problem, rng=np.random.default_rng(0)), []
+    search = ZeroCost(problem, ZeroCost.Config(score="az-nas", samples=6))
+    search.setup()
+    for count in range(6):
+        search.ask()
+        seen = list(search._scores)
+        parts.append([problem.trainer.proxy(n, seen[count]) for n in (*az_nas.PARTS, "flops")])
+        assert search.incumbent() == seen[np.log(rankdata(parts, axis=0)).sum(axis=1).argmax()]
+    assert search.incumbent() != seen[0]
 
 
 @pytest.mark.parametrize("predictor", ["supernet", "az-nas", "fisher", own_snip])

@@ -9,7 +9,7 @@ from pydantic import PositiveInt
 
 import naslib_core as nas
 from naslib_optimizers.given import SingleFidelity, skip_draw
-from naslib_optimizers.zero_cost.scores import Score, needs_of, scored
+from naslib_optimizers.zero_cost.scores import ScoreChoice, needs_of, scored
 
 _WARM_SHARE = 0.25
 
@@ -31,7 +31,7 @@ class RegularizedEvolution(SingleFidelity):
         population: PositiveInt = nas.tunable(10, low=5, high=100, log=True)
         tournament: PositiveInt = nas.component(nas.tunable(3, low=2, high=25, log=True), off=1)
         aging: bool = nas.component(True, off=False)
-        warm_start: Score | None = None
+        warm_start: ScoreChoice | None = None
         warm_samples: PositiveInt = 1000
 
     config: Config
@@ -56,8 +56,8 @@ class RegularizedEvolution(SingleFidelity):
         self._promising: list[nas.Architecture] = []
         self._given: list[tuple[nas.Architecture, nas.Observation]] = []
         if score := self.config.warm_start:
-            found = scored(self.problem, score, self.config.warm_samples, _WARM_SHARE)
-            scores = {architecture: value for value, architecture in found}
+            samples = self.config.warm_samples
+            (scores,) = scored(self.problem, score, samples, _WARM_SHARE, batch=samples)
             self._promising = sorted(scores, key=scores.__getitem__)
 
     def newcomer(self) -> nas.Architecture:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Callable, Iterator
 from typing import Annotated, Any
 
 from naslib_core import Architecture, InputError, PredictorSpec, Problem
+from naslib_core.typing import Floats
 from naslib_optimizers.budget_guard import BudgetGuard
 from naslib_optimizers.predictors import SCORES, choice
 from naslib_optimizers.predictors.scores import Scores, need_of
@@ -25,34 +27,39 @@ def _parsed(given: Any) -> str | PredictorSpec:
     return spec
 
 
-Score = Annotated[str | PredictorSpec, choice.parsed_by(_parsed)]
+ScoreChoice = Annotated[str | PredictorSpec, choice.parsed_by(_parsed)]
 """A score that the benchmark records or computes, or any predictor that needs no trainings."""
 
 _MOST_REPEATS = 10_000
 
 
-def needs_of(score: Score) -> tuple[str, ...]:
+def needs_of(score: ScoreChoice) -> tuple[str, ...]:
     """Return what a benchmark must offer for a score."""
     return (need_of(score),) if isinstance(score, str) else tuple(score.needs)
 
 
 def scored(
-    problem: Problem, score: Score, samples: int, share: float
-) -> Iterator[tuple[float, Architecture]]:
-    """Yield distinct samples with their scores, until ``share`` of the budget is nearly gone.
+    problem: Problem, score: ScoreChoice, samples: int, share: float, *, batch: int
+) -> Iterator[dict[Architecture, float]]:
+    """Score distinct samples until ``share`` of the budget is nearly gone. Higher is better.
 
-    Where scores are relative, all samples come again at the end, with their last scores.
+    After each ``batch`` of them, it yields all scores so far.
     """
+    read = _reader(problem, score)
+    relative = not isinstance(score, str) and getattr(score.optimizer, "relative", False)
+    stream, scores = _samples(problem, samples, share), dict[Architecture, float]()
+    while some := {a: read([a]).item() for a in itertools.islice(stream, batch)}:
+        scores |= some
+        if relative:  # such a score is a rank among the samples, so new ones move the old
+            scores = dict(zip(scores, read(list(scores)).tolist(), strict=True))
+        yield scores
+
+
+def _reader(problem: Problem, score: ScoreChoice) -> Callable[[list[Architecture]], Floats]:
     if isinstance(score, str):
-        read = Scores(problem, [score])
-        yield from ((read([a]).item(), a) for a in _samples(problem, samples, share))
-        return
-    predictor, seen = score.build(problem), []
-    for architecture in _samples(problem, samples, share):
-        seen.append(architecture)
-        yield -predictor.predict([architecture]).item(), architecture
-    if getattr(score.optimizer, "relative", False):
-        yield from zip((-predictor.predict(seen)).tolist(), seen, strict=True)
+        return Scores(problem, [score])
+    predictor = score.build(problem)
+    return lambda architectures: -predictor.predict(architectures)
 
 
 def _samples(problem: Problem, samples: int, share: float) -> Iterator[Architecture]:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Collection, Iterator
 from typing import Annotated
 
 from pydantic import Field, NonNegativeInt
 
 import naslib_core as nas
-from naslib_optimizers.zero_cost.scores import Score, needs_of, scored
+from naslib_optimizers.zero_cost.scores import ScoreChoice, needs_of, scored
 
 _STEPS = 20
 
@@ -23,7 +22,7 @@ class ZeroCost(nas.Optimizer):
     """
 
     class Config(nas.Config):
-        score: Score = nas.tunable("synflow", values=("synflow", "naswot", "jacov", "snip"))
+        score: ScoreChoice = nas.tunable("synflow", values=("synflow", "naswot", "jacov", "snip"))
         samples: Annotated[int, Field(ge=1, le=1_000_000)] = nas.tunable(
             1000, low=10, high=3000, log=True
         )
@@ -56,9 +55,9 @@ class ZeroCost(nas.Optimizer):
 
     def _search(self) -> Iterator[nas.Trial | nas.Step]:
         config, scores = self.config, self._scores
-        stream = scored(self.problem, config.score, config.samples, 0.5 if config.trained else 1.0)
-        while some := list(itertools.islice(stream, max(config.samples // _STEPS, 1))):
-            scores.update({architecture: score for score, architecture in some})
+        share, batch = 0.5 if config.trained else 1.0, max(config.samples // _STEPS, 1)
+        for found in scored(self.problem, config.score, config.samples, share, batch=batch):
+            scores.update(found)
             self._top_scored = max(scores, key=scores.__getitem__)
             yield nas.Step()
         for architecture in sorted(scores, key=lambda a: -scores[a])[: config.trained]:
