@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 
 from naslib_core.analysis.fronts import Fronts, attainment
 from naslib_core.analysis.scores import BenchmarkScores
+from naslib_core.benchmark.pareto import undominated
 from naslib_core.report import scales, style
 from naslib_core.report.scales import Scale
 from naslib_core.report.style import Look
@@ -35,7 +36,7 @@ def draw_front(
         ax.text(0.5, 0.5, "no front: nothing was trained", ha="center", transform=ax.transAxes)
         return
     true = true[:, [0, 1 + found.objectives.index(objective)]] if len(true) else points[:0]
-    true = _frontier(true, bench.sign)
+    true = true[undominated(true[:, ::-1] * (1, -bench.sign))]  # the smallest first
     sizes = _sizes(np.concatenate([points, true])[:, 1])
     present = set(members["method"])
     attained = {
@@ -61,13 +62,6 @@ def draw_front(
     if len(true):
         scores, own = np.append(true, [[true[-1, 0], sizes[-1]]], axis=0).T
         scales.add_steps(ax, own, scores, TRUE_FRONT, _TRUE_LOOK)
-
-
-def _frontier(points: Floats, sign: float) -> Floats:
-    """Return the points (score, size) that beat all smaller ones, smallest first."""
-    points = points[np.lexsort((-sign * points[:, 0], points[:, 1]))]
-    best = np.maximum.accumulate(sign * points[:, 0])
-    return points[np.diff(best, prepend=-np.inf) > 0]
 
 
 def _sizes(measured: Floats) -> Floats:

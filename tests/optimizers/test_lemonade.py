@@ -104,3 +104,10 @@ def test_a_live_search_repeats_and_keeps_only_the_fronts_weights():
 def test_a_benchmark_without_morphisms_is_refused_with_one_that_has_them():
     with pytest.raises(nas.InputError, match=r"needs morphisms.*growing/mnist1d"):
         nas.compare("lemonade", tiny_live.needle(), seeds=1, budget=nas.Budget(evaluations=1))
+
+
+def test_a_failed_training_needs_no_measures():
+    optimizer = searched("lemonade")[0].optimizer
+    front = list(optimizer.front)
+    optimizer.observe(SPACE.starts()[0], nas.Observation(math.inf, math.nan, failed=True))
+    assert optimizer.front == front

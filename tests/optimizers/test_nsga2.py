@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from naslib_optimizers.multi_objective.nsga2 import Nsga2, crowding_distances, front_numbers
+from naslib_optimizers.multi_objective.nsga2 import Nsga2, crowding_distances
+from naslib_optimizers.multi_objective.pareto import front_numbers
 from toy_tables import run
 
 

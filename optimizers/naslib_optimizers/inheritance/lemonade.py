@@ -14,6 +14,7 @@ from pydantic import PositiveInt
 import naslib_core as nas
 from naslib_core.space import Morphable
 from naslib_optimizers.given import SingleFidelity
+from naslib_optimizers.multi_objective.pareto import undominated
 
 _NARROWEST = 0.25
 
@@ -94,10 +95,13 @@ class Lemonade(SingleFidelity):
         return [nas.Trial(self.shortlist.take(starts) or start) for start in starts]
 
     def _admit(self, trial: nas.Trial, observation: nas.Observation, *, has_weights: bool) -> None:
-        own = (observation.loss, *(observation.measures[name] for name in self.problem.objectives))
-        if all(map(math.isfinite, own)) and not any(_covers(m.objectives, own) for m in self.front):
-            self.front = [member for member in self.front if not _covers(own, member.objectives)]
-            self.front.append(_Member(trial, own, has_weights))
+        names = self.problem.objectives
+        own = (observation.loss, *(observation.measures.get(name, math.nan) for name in names))
+        if all(map(math.isfinite, own)):
+            members = [*self.front, _Member(trial, own, has_weights)]
+            self.front = [
+                members[i] for i in undominated(np.array([m.objectives for m in members]))
+            ]
 
     def _generation(self) -> list[nas.Trial]:
         config, rng = self.config, self.rng
@@ -151,7 +155,3 @@ def inverse_density(points: NDArray[np.float64], front: NDArray[np.float64]) -> 
 
 def _even(count: int) -> NDArray[np.float64]:
     return np.full(count, 1 / count)
-
-
-def _covers(one: tuple[float, ...], other: tuple[float, ...]) -> bool:
-    return all(mine <= theirs for mine, theirs in zip(one, other, strict=True))

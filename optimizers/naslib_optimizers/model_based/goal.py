@@ -12,6 +12,7 @@ from naslib_core.typing import Floats
 from naslib_optimizers.model_based.acquisitions import Acquisition
 from naslib_optimizers.model_based.history import History
 from naslib_optimizers.model_based.model import Model
+from naslib_optimizers.multi_objective.pareto import undominated
 
 _MOST_CELLS = 64
 _NODES = np.array([-2.6, -1.9, -1.3, -0.7, 0.0, 0.8, 1.7])
@@ -98,13 +99,6 @@ class Goal:
             costs = model.to_values(np.append(hoped, [own[a] for a in loss.observed]))
         known = np.isfinite(costs)
         return np.where(known, costs, costs[known].max() if known.any() else 0.0)
-
-
-def undominated(points: Floats) -> list[int]:
-    """Return the rows that no other beats, and of equal ones the first."""
-    no_worse = (points[:, None] <= points).all(axis=2)
-    beaten = no_worse & (~no_worse.T | np.tri(len(points), k=-1, dtype=bool).T)
-    return list(np.flatnonzero(~beaten.any(axis=0)).tolist())
 
 
 def expected_gains(outcomes: Floats, costs: Floats, front: Floats, reference: Floats) -> Floats:

@@ -12,23 +12,9 @@ from pydantic import Field
 
 import naslib_core as nas
 from naslib_optimizers.given import SingleFidelity, skip_draw
+from naslib_optimizers.multi_objective.pareto import front_numbers
 
 _MOST_MUTATIONS = 20
-
-
-def front_numbers(points: NDArray[np.float64]) -> NDArray[np.intp]:
-    """Return 0 for the points that none dominates, 1 for those that only they do, and so on."""
-    no_worse = np.asarray((points[:, None] <= points).all(axis=2))
-    dominates = no_worse & ~no_worse.T
-    dominators = dominates.sum(axis=0)
-    numbers = np.zeros(len(points), dtype=np.intp)
-    left = np.ones(len(points), dtype=bool)
-    while left.any():
-        front = left & (dominators == 0)
-        dominators -= dominates[front].sum(axis=0)
-        left &= ~front
-        numbers += left
-    return numbers
 
 
 def crowding_distances(points: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -9,7 +9,8 @@ from functools import partial
 import numpy as np
 
 from naslib_core import Architecture
-from naslib_optimizers.multi_objective.nsga2 import crowding_distances, front_numbers
+from naslib_optimizers.multi_objective.nsga2 import crowding_distances
+from naslib_optimizers.multi_objective.pareto import front_numbers
 from naslib_optimizers.weight_sharing.selection import Selection
 
 _TRIES = 10
