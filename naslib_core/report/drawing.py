@@ -11,6 +11,7 @@ import numpy as np
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
     from matplotlib.text import Text
 
     from naslib_core.space import Graph
@@ -101,6 +102,15 @@ def drawing_size(graph: Graph) -> tuple[float, float]:
     row = max(0.3 + 0.17 * lines, 0.72 * bool(settings or _has_edge_labels(graph)))
     width = max([columns, *(len(line) + 2 for line in settings)])
     return 0.075 * width, row * (rows + 0.25 * len(settings))
+
+
+def architecture_figure(graph: Graph) -> Figure:
+    """Return a figure that holds one drawing at its natural size."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=drawing_size(graph))
+    draw_architecture(graph, figure.add_axes((0.01, 0.01, 0.98, 0.98)))
+    return figure
 
 
 def _fills(names: list[str]) -> list[str]:

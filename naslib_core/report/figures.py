@@ -18,7 +18,7 @@ from naslib_core.analysis.scores import BenchmarkScores
 from naslib_core.errors import InputError
 from naslib_core.registry.lookup import get_space
 from naslib_core.report import scales, style
-from naslib_core.report.properties_figure import architecture_figure
+from naslib_core.report.drawing import architecture_figure
 from naslib_core.report.style import COLUMN, FAINT, INK, Look, shortened
 from naslib_core.space import Space
 

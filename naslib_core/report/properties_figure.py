@@ -35,15 +35,6 @@ _STYLE = {
 }
 
 
-def architecture_figure(graph: Graph) -> Figure:
-    """Return a figure that holds one drawing at its natural size."""
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=drawing_size(graph))
-    draw_architecture(graph, figure.add_axes((0.01, 0.01, 0.98, 0.98)))
-    return figure
-
-
 def properties_figure(
     title: str,
     metric: Metric,

@@ -155,7 +155,7 @@ def panel(
 
 
 def add_title(figure: Figure, title: str) -> None:
-    """Write a title, not in bold: embedding a font is the dearest part of writing a PDF."""
+    """Write a title, not in bold: embedding a font is the slowest part of writing a PDF."""
     figure.text(0.01, 1 - 0.14 / figure.get_figheight(), shortened(title, 42), fontsize=8.5)
 
 

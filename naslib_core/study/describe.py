@@ -28,7 +28,8 @@ from naslib_core.benchmark import Benchmark, Card, Metric
 from naslib_core.errors import InputError, quoted
 from naslib_core.registry import catalog
 from naslib_core.registry.lookup import get_space
-from naslib_core.report.properties_figure import architecture_figure, properties_figure
+from naslib_core.report.drawing import architecture_figure
+from naslib_core.report.properties_figure import properties_figure
 from naslib_core.space import Architecture, Graph, Space
 from naslib_core.store.atomic import replacing
 from naslib_core.study.arguments import BenchmarkLike, open_benchmark, whole

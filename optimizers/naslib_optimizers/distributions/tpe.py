@@ -65,7 +65,7 @@ def _weights(count: int, prior_weight: float, forgetting: bool) -> tuple[Floats,
     return weights / total, prior_weight / total
 
 
-class Candidates(NamedTuple):
+class Draws(NamedTuple):
     """Draws from the good density, as indices and encoded, with their values under it."""
 
     vectors: Slots
@@ -127,7 +127,7 @@ class TreeParzenEstimator(SingleFidelity):
         self.asked: set[nas.Architecture] = set()
         self.succeeded = 0
         self.good = np.empty(0, dtype=np.intp)
-        self.stock: list[Candidates] = []
+        self.stock: list[Draws] = []
 
     def split(self) -> tuple[Slots, Slots]:
         """Return the rows of the good observations, and of all others from the oldest on."""
@@ -159,7 +159,7 @@ class TreeParzenEstimator(SingleFidelity):
         centres = self.observed.slots.take(rows, axis=0)
         return self.kernels.of(len(rows)).draw(centres, picks, self.rng)
 
-    def candidates(self, good: Slots) -> Candidates:
+    def candidates(self, good: Slots) -> Draws:
         """Return fresh draws from l. Several asks' worth are made at once, and kept while l is."""
         if not self.stock or good.tobytes() != self.good.tobytes():
             each = self.config.candidates
@@ -167,7 +167,7 @@ class TreeParzenEstimator(SingleFidelity):
             points, vectors = self.grid.encode(self.grid.masked(slots)), slots - self.grid.starts
             density = self.density(good, points)
             parts = (slice(start, start + each) for start in range(0, len(points), each))
-            self.stock = [Candidates(vectors[p], points[p], density[p]) for p in parts]
+            self.stock = [Draws(vectors[p], points[p], density[p]) for p in parts]
             self.good = good
         return self.stock.pop()
 

@@ -14,7 +14,7 @@ _ETA = 3
 _DEPTH = 9
 _LEAST_SHARE = 0.2
 _MARGIN = 2
-_WITNESSES = 3
+_MOST_FINALISTS = 3
 
 
 class EarlyStopping:
@@ -63,7 +63,9 @@ class EarlyStopping:
             return sum(loss < own and a not in barred for a, loss in here.items()) / len(here)
 
         finished = [a for a in final if a in here and a not in barred and final[a] < math.inf]
-        best = heapq.nsmallest(min(len(finished) // 3, _WITNESSES), finished, key=final.__getitem__)
+        best = heapq.nsmallest(
+            min(len(finished) // 3, _MOST_FINALISTS), finished, key=final.__getitem__
+        )
         share = max([_LEAST_SHARE, *(_MARGIN * ahead(a) for a in best)])
         return self.fidelities[rung + 1] if ahead(architecture) < share else None
 

@@ -116,7 +116,7 @@ class Features:
         return [np.hstack([first, *levels[: 1 + self._unary]]), *levels[1 + self._unary :]]
 
 
-class Settings:
+class ScalarChoices:
     """The choices that decide neither an op nor an edge: one-hot, or one column if ordered."""
 
     def __init__(self, space: Space) -> None:

@@ -9,7 +9,6 @@ import numpy as np
 
 from naslib_core.typing import Floats
 
-_CURVATURE = 1.0
 _AMPLITUDE_SPREAD = 0.7
 _RATE = 0.25
 
@@ -53,7 +52,7 @@ def _squares(rows: Floats) -> Floats:
 
 
 def _distances(first: Floats, second: Floats, products: Floats) -> Floats:
-    return np.sqrt(_CURVATURE * np.maximum(first[:, None] + second - 2 * products, 0.0))
+    return np.sqrt(np.maximum(first[:, None] + second - 2 * products, 0.0))
 
 
 def _matern(distances: Floats) -> Floats:
@@ -104,7 +103,7 @@ class KernelLearner:
         inverse = whitener.T @ whitener
         alpha = inverse @ targets
         slope = np.outer(alpha, alpha) - inverse  # twice the derivative by each covariance
-        pull = slope * (1 + distances) * np.exp(-distances) * (kernel.amplitude * _CURVATURE / 3)
+        pull = slope * (1 + distances) * np.exp(-distances) * (kernel.amplitude / 3)
         by_products = kernel.linear * slope + pull - np.diag(pull.sum(axis=1))
         by_own = [
             _AMPLITUDE_SPREAD * kernel.amplitude * np.vdot(slope, matern),

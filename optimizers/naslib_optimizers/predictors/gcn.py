@@ -13,7 +13,7 @@ from pydantic import Field, PositiveFloat
 import naslib_core as nas
 from naslib_core.space import encodings
 from naslib_core.typing import Floats
-from naslib_optimizers.predictors.features import Settings, standardised
+from naslib_optimizers.predictors.features import ScalarChoices, standardised
 from naslib_optimizers.predictors.networks import Adam, Singles
 
 _HEAD, _DROPOUT = 128, 0.1
@@ -115,12 +115,12 @@ class GraphNetwork(nas.Predictor):
 }"""
 
     def setup(self) -> None:
-        self._adjacency, self._settings = encodings.Adjacency(self.space), Settings(self.space)
+        self._adjacency, self._scalars = encodings.Adjacency(self.space), ScalarChoices(self.space)
 
     def _graphs(self, architectures: Sequence[nas.Architecture]) -> Graphs:
         kinds, edges = self._adjacency(architectures)
         real = kinds.sum(axis=2)
-        vertices = np.dstack([kinds, self._settings(architectures)[:, None] * real[:, :, None]])
+        vertices = np.dstack([kinds, self._scalars(architectures)[:, None] * real[:, :, None]])
         both = np.array([edges, edges.swapaxes(1, 2)]) + np.eye(edges.shape[1])
         parts = (
             vertices,

@@ -10,7 +10,7 @@ import naslib_core as nas
 from naslib_core.space import encodings
 from naslib_core.typing import Floats
 from naslib_optimizers.predictors.encoded import Trees
-from naslib_optimizers.predictors.features import Settings, standardised
+from naslib_optimizers.predictors.features import ScalarChoices, standardised
 from naslib_optimizers.predictors.scores import Informed, InformedConfig
 
 _AT_ONCE = 2000
@@ -42,7 +42,7 @@ class Graf(Informed):
         super().setup()
         self._parts: list[Callable[..., Floats]] = [
             self.informed,
-            Settings(self.space),
+            ScalarChoices(self.space),
             encodings.Graf(self.space),
         ]
 

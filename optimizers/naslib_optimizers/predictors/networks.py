@@ -16,7 +16,7 @@ _BATCH = 32
 
 
 class Adam:
-    """Updates one vector of weights in place."""
+    """Updates one vector of weights in place. Its betas are 0.9 and 0.99, for short trainings."""
 
     def __init__(self, weights: Singles) -> None:
         self._weights, self._steps = weights, 0

@@ -53,7 +53,7 @@ class Scores:
         return self._problem.zero_cost(name, architecture)
 
 
-class Score(nas.Predictor):
+class ScorePredictor(nas.Predictor):
     """Ranks by one score: the benchmark's record of it, or else what its trainer computes."""
 
     score: ClassVar[str]
@@ -65,9 +65,11 @@ class Score(nas.Predictor):
         return -self._scores(architectures)[:, 0]
 
 
-def _score(name: str, bibtex: str = _SUITE_ZERO_PAPER) -> type[Score]:
+def _score(name: str, bibtex: str = _SUITE_ZERO_PAPER) -> type[ScorePredictor]:
     members = {"score": name, "needs": (need_of(name),), "bibtex": bibtex, "revision": 1}
-    return type(name.title().replace("-", ""), (Score,), {"__module__": __name__, **members})
+    return type(
+        name.title().replace("-", ""), (ScorePredictor,), {"__module__": __name__, **members}
+    )
 
 
 EpeNas, Fisher, Flops, GradNorm, Grasp, Jacov, L2Norm, Naswot = map(_score, SUITE_ZERO[:8])

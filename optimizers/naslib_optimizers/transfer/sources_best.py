@@ -8,6 +8,7 @@ import numpy as np
 
 import naslib_core as nas
 from naslib_optimizers.given import skip_draw
+from naslib_optimizers.model_based.targets import quantiles
 
 
 class SourcesBest(nas.Optimizer):
@@ -23,14 +24,12 @@ class SourcesBest(nas.Optimizer):
     revision = 1
 
     def setup(self) -> None:
-        from scipy.stats import rankdata
-
-        quantiles = defaultdict(list)
+        places = defaultdict(list)
         for source in self.problem.sources:
-            places = (rankdata(source.losses) - 0.5) / len(source.losses)
-            for architecture, place in zip(source.architectures, places.tolist(), strict=True):
-                quantiles[architecture].append(place)
-        self._waiting = dict.fromkeys(sorted(quantiles, key=lambda a: -np.mean(quantiles[a])))
+            own = quantiles(source.losses).tolist()
+            for architecture, place in zip(source.architectures, own, strict=True):
+                places[architecture].append(place)
+        self._waiting = dict.fromkeys(sorted(places, key=lambda a: -np.mean(places[a])))
 
     def ask(self) -> nas.Trial:
         return nas.Trial(

@@ -19,7 +19,7 @@ class BestOf(nas.Optimizer):
     or with the search's own, and the least mean loss wins. That cost is set aside first, and the
     searches divide the rest equally, so a run costs ``k * (T_search + T_valid)``.
 
-    Under a budget in seconds the cost of validation is an estimate, from the dearest result so far,
+    Under a budget in seconds the cost of validation is an estimate, from the slowest result so far,
     and what one search leaves or overdraws is shared by the later ones. The results are validated
     best first, so that a budget which ends early cuts off the least promising.
     """
@@ -78,8 +78,8 @@ class BestOf(nas.Optimizer):
         if self.by_evaluations and not self.margin:
             return (limit - self.reserved) / k
         rates = [self.seconds, *(answer.seconds for answer in (*self.answers, leader) if answer)]
-        dearest = max((rate for rate in rates if not math.isnan(rate)), default=0.0)
-        reserve = self.reserved * (1.0 if self.by_evaluations else dearest)
+        slowest = max((rate for rate in rates if not math.isnan(rate)), default=0.0)
+        reserve = self.reserved * (1.0 if self.by_evaluations else slowest)
         return (limit - self.before - reserve) / (k - self.searches) - self.margin
 
     def advance(self) -> None:

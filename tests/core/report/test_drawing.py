@@ -6,7 +6,7 @@ import pytest
 from matplotlib.text import Text
 
 import naslib_core as nas
-from naslib_core.report.properties_figure import architecture_figure
+from naslib_core.report.drawing import architecture_figure
 
 
 def labels(graph):
