@@ -23,6 +23,7 @@ from naslib_optimizers.model_based.range_features import RangeFeatures
 from naslib_optimizers.model_based.range_search import RangeSearch
 from naslib_optimizers.model_based.repeats import Repeats
 from naslib_optimizers.model_based.targets import TargetName
+from naslib_optimizers.predictors.scores import ScoreNames, need_of
 
 _HINTED = 2
 _SCOUTING_SHARE = 0.1
@@ -54,19 +55,12 @@ class GraphBo(SingleFidelity):
         objectives: bool = nas.component(True, off=False)
         limits: bool = nas.component(True, off=False)
         sources: bool = nas.component(True, off=False)
-        scores: Annotated[str, Field(pattern=r"^[^+\s]+(\+[^+\s]+)*$")] | None = nas.component(
-            None, off=None
-        )
+        scores: ScoreNames = nas.component((), off=())
         repeats: Share = nas.component(nas.tunable(0.25, low=0.0, high=0.4), off=0.0)
         repeat_after: NonNegativeInt = nas.tunable(50, low=20, high=100)
         initial: PositiveInt = nas.tunable(4, low=2, high=20, log=True)
         pool: Pool = nas.tunable(400, low=100, high=2000, log=True)
         memory: Memory = 250
-
-        @property
-        def score_names(self) -> list[str]:
-            """The zero-cost scores, which ``scores`` joins with plus signs."""
-            return list(dict.fromkeys(self.scores.split("+"))) if self.scores else []
 
     config: Config
 
@@ -80,7 +74,7 @@ class GraphBo(SingleFidelity):
         "nmt-hpo/so-en",
         "nas-hpo/protein",
     )
-    tuning_evaluations = 1_250_000
+    tuning_evaluations = 1_400_000
 
     _first_tuning = (
         ("nasbench201/cifar10", "nasbench-graph/cora", "nasbench-graph/arxiv", "nas-hpo/protein"),
@@ -98,7 +92,7 @@ class GraphBo(SingleFidelity):
 
     @classmethod
     def needs_with(cls, config: Config) -> Collection[str]:
-        return [*cls.needs, *(f"zero-cost:{name}" for name in config.score_names)]
+        return [*cls.needs, *map(need_of, config.scores)]
 
     def setup(self) -> None:
         config, problem, space = self.config, self.problem, self.space
@@ -122,7 +116,7 @@ class GraphBo(SingleFidelity):
         """Return the sources' results, and the zero-cost scores of a sample."""
         sources = self.problem.sources if self.config.sources else ()
         found = [Evidence(source.architectures, source.losses[:, None]) for source in sources]
-        names = self.config.score_names
+        names = self.config.scores
         return [*found, scored(self.problem, names, sample)] if names else found
 
     def new_search(self) -> BayesianSearch:

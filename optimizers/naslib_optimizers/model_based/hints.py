@@ -13,6 +13,7 @@ from naslib_optimizers.model_based.history import History
 from naslib_optimizers.model_based.model import Encoder, Trend, fitted
 from naslib_optimizers.model_based.targets import rank
 from naslib_optimizers.predictors.gaussian_process import Posterior
+from naslib_optimizers.predictors.scores import Scores
 
 _SLOPE, _SLOPE_VARIANCE = 1.5, 1.5
 _STEPS = 10
@@ -31,12 +32,11 @@ class Evidence(NamedTuple):
 
 def scored(problem: Problem, names: Sequence[str], sample: Sequence[Architecture]) -> Evidence:
     """Return zero-cost scores, negated, for as much of a sample as 3% of the budget pays for."""
-    rows, before = [], problem.unbilled
+    read, rows, before = Scores(problem, names), [], problem.unbilled
     for architecture in sample:
-        rows.append([-problem.zero_cost(name, architecture) for name in names])
-        if (problem.unbilled - before) * (
-            1 + 1 / len(rows)
-        ) > _SCORING_SHARE * problem.budget.limit:
+        rows.append(-read([architecture])[0])
+        with_one_more = (problem.unbilled - before) * (1 + 1 / len(rows))
+        if with_one_more > _SCORING_SHARE * problem.budget.limit:
             break
     return Evidence(sample[: len(rows)], np.array(rows))
 
@@ -44,7 +44,7 @@ def scored(problem: Problem, names: Sequence[str], sample: Sequence[Architecture
 class Hints:
     """Fits a Gaussian process to the ranks in each piece of evidence, and predicts with them.
 
-    ``trend`` expects the hints to share a slope of 1, and is unsure even of their signs.
+    ``trend`` expects the hints to share a rising slope, and is unsure even of their signs.
     ``favourites`` are the architectures that they like best together, found by a local search.
     """
 

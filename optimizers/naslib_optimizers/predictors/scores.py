@@ -128,15 +128,19 @@ def _names(given: Any) -> Any:
     return tuple(dict.fromkeys(name for names in named for name in names))
 
 
+ScoreNames = Annotated[tuple[str, ...], BeforeValidator(_names)]
+"""A setting of zero-cost scores: names joined by ``+``, where ``suite-zero`` stands for its 13."""
+
+
 class InformedConfig(nas.Config):
     """What a predictor reads beside the architecture itself.
 
     ``measures`` are those that cost nothing, such as the parameter count. ``scores`` are zero-cost
-    scores, which are charged: names joined by ``+``, where ``suite-zero`` stands for its 13.
+    scores, which are charged.
     """
 
     measures: bool = nas.component(True, off=False)
-    scores: Annotated[tuple[str, ...], BeforeValidator(_names)] = ()
+    scores: ScoreNames = ()
 
 
 class Informed(nas.Predictor):

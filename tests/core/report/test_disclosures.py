@@ -47,7 +47,7 @@ def test_graph_bo_is_not_held_out_where_it_was_tuned():
     tuned, other = (study(["graph-bo"], [table(n)], **options) for n in ("nas-hpo/protein", "new"))
     assert (practice(tuned, 12).status, practice(other, 12).status) == ("not met", "met")
     assert "graph-bo on nas-hpo/protein are therefore not held out" in paragraph(tuned)
-    assert "with 1,250,000 evaluations" in paragraph(other)
+    assert "with 1,400,000 evaluations" in paragraph(other)
 
 
 def test_a_method_that_wraps_another_keeps_the_cost_of_its_own_tuning():
