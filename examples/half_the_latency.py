@@ -18,14 +18,16 @@ import naslib_torch as nt
 from naslib_torch.data.official import with_last_held_out
 
 IMAGE = torch.zeros(1, 1, 28, 28)
-HAND_MADE = {"width1": 32, "width2": 64, "kernel": 3, "depth2": 1, "hidden": 128}
+HAND_MADE = {"width1": 32, "width2": 64, "width3": 0, "kernel": 3, "depth2": 1, "hidden": 128}
 SPACE = {
     "width1": [8, 16, 24, 32],
-    "width2": [16, 32, 48, 64],
+    "width2": [16, 24, 32, 48, 64],
+    "width3": [0, 16, 32, 48],  # a further convolution at 7x7, where one is cheap; 0 is none
     "kernel": [3, 5],
     "depth2": [1, 2],
     "hidden": [32, 64, 128],
 }
+SHARE = 0.45  # under half, since an exported model also standardises its input, at a fixed cost
 
 
 def convolution(inputs, width, kernel):
@@ -33,16 +35,18 @@ def convolution(inputs, width, kernel):
 
 
 def build(config):
-    first, second, hidden = config["width1"], config["width2"], config["hidden"]
+    first, second, third, hidden = (config[key] for key in ("width1", "width2", "width3", "hidden"))
     layers = [*convolution(1, first, config["kernel"]), nn.MaxPool2d(2)]
     for inputs in [first, second][: config["depth2"]]:
         layers += convolution(inputs, second, 3)
-    head = [nn.Linear(7 * 7 * second, hidden), nn.ReLU(), nn.Dropout(0.25), nn.Linear(hidden, 10)]
-    return nn.Sequential(*layers, nn.MaxPool2d(2), nn.Flatten(), *head)
+    layers += [nn.MaxPool2d(2), *(convolution(second, third, 3) if third else []), nn.Flatten()]
+    features = 7 * 7 * (third or second)
+    head = [nn.Linear(features, hidden), nn.ReLU(), nn.Dropout(0.25), nn.Linear(hidden, 10)]
+    return nn.Sequential(*layers, *head)
 
 
 def latency(config):
-    return nt.latency(build(config), IMAGE, runtime="onnxruntime")
+    return nt.latency(build(config), IMAGE, runtime="onnxruntime", seconds=1)
 
 
 def latency_of_file(path):
@@ -55,22 +59,23 @@ def latency_of_file(path):
 
 torch.set_num_threads(1)
 folder = Path(sys.argv[1] if len(sys.argv) > 1 else "runs/half-the-latency")
-benchmark = nt.from_module(
-    build,
-    SPACE,
-    with_last_held_out("fashion-mnist", 0.1),
-    learning_rate=0.002,
-    epochs=3,
-    search_train_examples=16_000,
-)
-# Under half, since an exported model also standardises its input, at a fixed cost.
-limit = 0.45 * min(latency(HAND_MADE) for _ in range(2))
+data = with_last_held_out("fashion-mnist", 0.1)
+benchmark = nt.from_module(build, SPACE, data, learning_rate=0.002, epochs=3)
+
+# Latency falls more slowly than the multiply-adds do, so limiting those too loses nothing. They are
+# known without a timing, which lets spos train and score only paths that stand a chance.
+limits = {
+    "latency": SHARE * min(latency(HAND_MADE) for _ in range(3)),
+    "multiply_adds": SHARE * nt.count_multiply_adds(build(HAND_MADE), data.task),
+}
+# Good paths differ by tenths of a point, so few are scored, on all validation data, and the best
+# six that are fast enough are fine-tuned.
 search = nas.search(
     benchmark,
-    method="spos",
+    method="spos:sampler=uniform,epochs=5,candidates=80,population=20,trained=6",
     measures={"latency": latency},
-    limits={"latency": limit},
-    budget=nas.Budget(evaluations=5),
+    limits=limits,
+    budget=nas.Budget(evaluations=6),
     out=folder / "search",
 )
 print(search.trials().drop(columns=["previous", "folder", "error"]).to_string())
