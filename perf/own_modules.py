@@ -1,6 +1,7 @@
 """How well shared weights rank three plain PyTorch models, and what a supernet's step costs.
 
     python perf/own_modules.py [--models cnn transformer lstm] [--only ranks|steps]
+                               [--epochs N] [--seed N]
 
 It needs Fashion-MNIST and `naslib data fetch ptb`. The models are those of tests/own_models.py.
 """
@@ -24,7 +25,9 @@ from naslib_torch.data import official
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from own_models import Lstm, Transformer, resnet
 
-CONFIGURATIONS, EPOCHS, EVALUATIONS, LENGTH = 30, 2, 8, 32
+CONFIGURATIONS, EVALUATIONS, LENGTH = 30, 8, 32
+EPOCHS = {"cnn": 8, "transformer": 2, "lstm": 2}
+"""After two epochs, a CNN trained alone is still worse than the same one with shared weights."""
 STEP, TIMED_STEPS = 0.020, 400
 
 
@@ -65,39 +68,35 @@ def problem(model):
     return functools.partial(Transformer, words=words, length=LENGTH), space, data, 32
 
 
-def opened(model, batch_size=None):
+def opened(model, epochs, seed, batch_size=None):
     """Return the benchmark, a new supernet, and distinct architectures drawn at random."""
     build, space, data, usual = problem(model)
-    settings = {"epochs": EPOCHS, "batch_size": batch_size or usual, "learning_rate": 0.005}
-    benchmark, rng, paths = (
-        nt.from_module(build, space, data, **settings),
-        np.random.default_rng(0),
-        {},
-    )
+    settings = {"epochs": epochs, "batch_size": batch_size or usual, "learning_rate": 0.005}
+    benchmark = nt.from_module(build, space, data, **settings)
+    rng, paths = np.random.default_rng(seed), {}
     while len(paths) < CONFIGURATIONS:
         paths[benchmark.space.sample(rng)] = None
-    return (
-        benchmark,
-        benchmark.trainer_factory(EPOCHS)(Meter(), 1).supernet(SupernetSettings()),
-        [*paths],
-    )
+    trainer = benchmark.trainer_factory(epochs)(Meter(), seed + 1)
+    return benchmark, trainer.supernet(SupernetSettings()), [*paths]
 
 
-def alone(benchmark, paths):
-    return [benchmark.train(nas.Query(path, EPOCHS, EPOCHS, 1)).value for path in paths]
+def alone(benchmark, paths, epochs):
+    return [benchmark.train(nas.Query(path, epochs, epochs, 1)).value for path in paths]
 
 
-def ranks(model):
-    benchmark, supernet, paths = opened(model)
-    rng, steps = np.random.default_rng(1), EVALUATIONS * EPOCHS * supernet.batches("train")
+def ranks(model, epochs, seed):
+    """Train a supernet for as many steps as eight stand-alone trainings have."""
+    benchmark, supernet, paths = opened(model, epochs, seed)
+    rng, steps = np.random.default_rng(seed + 1), EVALUATIONS * epochs * supernet.batches("train")
     for step in range(steps):
         supernet.train(supernet.batch("train"), benchmark.space.sample(rng), step / steps)
-    shared, truth = [supernet.validate(path) for path in paths], alone(benchmark, paths)
+    shared, truth = [supernet.validate(path) for path in paths], alone(benchmark, paths, epochs)
     sizes = [benchmark.measurer()(path)["parameters"] for path in paths]
     print(
-        f"{model}: Spearman {spearmanr(shared, truth).statistic:.2f} over {len(paths)} "
-        f"configurations (parameter count: {spearmanr(sizes, truth).statistic:.2f}); accuracy "
-        f"{min(truth):.1f} to {max(truth):.1f} alone, {min(shared):.1f} to {max(shared):.1f} shared"
+        f"{model}, {epochs} epochs: Spearman {spearmanr(shared, truth).statistic:.2f} over "
+        f"{len(paths)} configurations (parameter count: {spearmanr(sizes, truth).statistic:.2f}); "
+        f"accuracy {min(truth):.1f} to {max(truth):.1f} alone, "
+        f"{min(shared):.1f} to {max(shared):.1f} shared"
     )
 
 
@@ -123,14 +122,14 @@ def plain_step(module, data, batch_size):
     return step
 
 
-def steps(model):
+def steps(model, epochs, seed):
     """Time random paths at the batch size that makes the mean plain step take 20 ms."""
     build, _, data, size = problem(model)
-    benchmark, _, paths = opened(model)
+    benchmark, _, paths = opened(model, epochs, seed)
     modules = [build(benchmark.space.values(path)) for path in paths]
-    for _ in range(2):
+    for _ in range(4):  # a step has a fixed cost too, so one correction falls short
         size = round(size * STEP / np.mean([seconds(plain_step(m, data, size)) for m in modules]))
-    supernet, rng = opened(model, size)[1], np.random.default_rng(1)
+    supernet, rng = opened(model, epochs, seed, size)[1], np.random.default_rng(seed + 1)
     plain, times = {}, {True: [], False: []}
 
     def shared(path):
@@ -154,9 +153,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", nargs="+", default=["cnn", "transformer", "lstm"])
     parser.add_argument("--only", choices=["ranks", "steps"])
+    parser.add_argument("--epochs", type=int, help="of a stand-alone training, for every model")
+    parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
     torch.set_num_threads(1)
     for name in given.models:
         for measure in (ranks, steps):
             if given.only in (None, measure.__name__):
-                measure(name)
+                measure(name, given.epochs or EPOCHS[name], given.seed)
