@@ -25,7 +25,7 @@ plugins:
           options:
             docstring_options: {returns_multiple_items: false}
             docstring_section_style: list
-            filters: ["!^_", "!^(absent_side_tables|arrays|clip|inherits|not_an_architecture|obstacle|op_settings|open_pipeline|origin|plain_op|read_test|recorded|require_device|seconds_of|side_tables|trainer_factory|training_on)$"]
+            filters: ["!^_", "!^(absent_side_tables|arrays|clip|inherits|not_an_architecture|obstacle|op_settings|open_pipeline|origin|plain_op|read_test|require_device|seconds_of|side_tables|trainer_factory|training_on)$"]
             heading_level: 3
             merge_init_into_class: true
             separate_signature: true

@@ -43,7 +43,7 @@ FURTHER = (
 
 # Without an underscore, because other modules of the library use them, but not promised.
 INTERNAL = {
-    "Benchmark": "origin seconds_of trainer_factory inherits obstacle recorded "
+    "Benchmark": "origin seconds_of trainer_factory inherits obstacle "
     "require_device side_tables absent_side_tables",
     "DartsCells": "cell_graph skeleton",
     "DenseCells": "ignores skeleton spatial op_settings plain_op",
@@ -54,10 +54,10 @@ INTERNAL = {
     "PredictorSpec": "kind",
     "Recording": "arrays take read read_test noise typical_seconds",
     "StackedCells": "skeleton",
-    "Surrogate": "arrays recorded",
+    "Surrogate": "arrays",
     "Task": "blank dims normalised require_spatial standardised in_own_unit squared_error "
     "byte_inputs columns layout standard_targets target_deviation target_mean",
-    "Table": "open_pipeline read seconds_of trainer_factory training_on recorded require_device",
+    "Table": "open_pipeline read seconds_of trainer_factory training_on require_device",
 }
 MADE_BY_THE_LIBRARY = {
     *("Ablation", "Description", "Problem", "Registry", "Results", "Surrogate", "Tuning"),

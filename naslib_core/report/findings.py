@@ -8,6 +8,7 @@ from itertools import takewhile
 
 import pandas as pd
 
+from naslib_core.analysis.comparisons import family_size
 from naslib_core.analysis.power import fewest_seeds
 from naslib_core.analysis.rankings import Ranking
 from naslib_core.analysis.statistics import ALPHA
@@ -42,17 +43,24 @@ def findings(analysis: Analysis) -> list[str]:
     return lines
 
 
+def too_few_seeds(compared: pd.DataFrame, test: str) -> list[str]:
+    """Return a sentence if none of the comparisons has enough seeds to be significant."""
+    needed, most = fewest_seeds(family_size(compared), test), max(compared["seeds"], default=0)
+    if not 0 < most < needed:
+        return []
+    return [
+        f"With {counted(int(most), 'seed')} no difference can be shown on a benchmark: "
+        f"that takes at least {needed}."
+    ]
+
+
 def _compared(analysis: Analysis, by: str = "") -> list[str]:
     compared = analysis.comparisons
     lines = [_lead(analysis, by) + _doubt(analysis)]
-    needed, most = fewest_seeds(analysis.tests, analysis.hypotheses.test), compared["seeds"].max()
-    if len(compared) and not most:
+    if len(compared) and not compared["seeds"].max():
         lines.append("No two methods share a seed, so none can be compared.")
-    elif len(compared) and most < needed:
-        lines.append(
-            f"With {counted(int(most), 'seed')} no difference can be shown on a benchmark: "
-            f"that takes at least {needed}."
-        )
+    elif warning := too_few_seeds(compared, analysis.hypotheses.test):
+        lines += warning
     elif len(compared):
         lines += _against_reference(analysis) if analysis.focus else _pairs(analysis)
     if analysis.ranking:

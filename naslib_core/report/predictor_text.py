@@ -11,6 +11,7 @@ from naslib_core.analysis.comparisons import family_size
 from naslib_core.analysis.predictor_analysis import BASELINE, SCORES, PredictorAnalysis
 from naslib_core.benchmark.zero_cost import scores_in
 from naslib_core.report import disclosures, setup, terminal
+from naslib_core.report.findings import too_few_seeds
 from naslib_core.report.tables import MARKS, Cell, ReportTable, mean_cell, paired_cells, table
 from naslib_core.report.wording import (
     NONE,
@@ -143,7 +144,7 @@ def findings(analysis: PredictorAnalysis) -> list[str]:
             + f" There is no evidence of a lead over {some(rest)}."
             * (len(rest) > 0 and not tied[1:])
         )
-    return lines
+    return lines + too_few_seeds(compared, analysis.hypotheses.test)
 
 
 def alerts(analysis: PredictorAnalysis) -> list[str]:

@@ -195,6 +195,11 @@ def against(
         for row in _versus(analysis.comparisons, bench, rival)
     ]
     caption = f"{bench.name}: each method minus {rival} in {metric_name(bench)}, paired by seed."
+    if ratios and analysis.protocol.sources:
+        caption += (
+            " A speed-up leaves out the cost of the sources, with which a method may reach the"
+            " rival's score in its first trial."
+        )
     return table(caption, rows)
 
 
@@ -322,7 +327,7 @@ def power(analysis: Analysis) -> ReportTable:
                 needed = seeds_needed(
                     size, deviation, tests=analysis.tests, test=analysis.hypotheses.test
                 )
-                row[f"{name} difference"] = f"{size:g} needs {amount(needed)} seeds"
+                row[f"{name} difference"] = f"{amount(needed)} seeds to find {size:g}"
             rows.append(row)
     return table("Seeds with which this study would find a true difference 4 times in 5.", rows)
 

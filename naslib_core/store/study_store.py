@@ -57,8 +57,8 @@ class StudyStore:
             return parse_manifest((self.path / MANIFEST).read_bytes(), str(self.path / MANIFEST))
         if (self.path / PREDICTORS).is_file():
             raise InputError(
-                f"{self.path} holds a study of predictors; open it with load_predictors(), "
-                "or choose another folder"
+                f"{self.path} holds a study of predictors, and this takes only a study of methods; "
+                "open it with load_predictors(), or choose another folder"
             )
         nearest = next(path for path in (self.path, *self.path.parents) if path.exists())
         if not nearest.is_dir():

@@ -199,6 +199,7 @@ def test_the_cost_of_sources_is_stated_verified_and_bundled(tmp_path, naslib):
     assert "had cost 20 full trainings (200 train seconds) beside the budget" in report
     assert "size to 7.5 (the 50% quantile), which left 512 of 1,024 architectures" in report
     assert "was free to look up" in report
+    assert "A speed-up leaves out the cost of the sources" in report
     nas.write_table(task("source", -WORTH), tmp_path / "source.arrow")
     assert "source here have fingerprint" in str(nas.verify(tmp_path / "study", progress=False))
     assert naslib("compare", *words.split())[0] == 2

@@ -268,3 +268,9 @@ def test_the_commands_run_extend_and_report(naslib, tmp_path):
     assert (tmp_path / "report.html").is_file()
     assert naslib("report", tmp_path, "--drop", "gp").status == 2
     assert "graph-ensemble" in naslib("list", "predictors").out
+
+
+def test_a_study_says_when_its_seeds_are_too_few_for_a_verdict():
+    rivals = [First, nas.PredictorSpec(First, label="other", sign=-1)]
+    assert "With 3 seeds no difference can be shown" in " ".join(str(study(rivals)).split())
+    assert "can be shown" not in " ".join(str(study(rivals, seeds=12)).split())
