@@ -14,6 +14,7 @@ import pandas as pd
 from naslib_core.store.search_log import LoggedTrial, SearchLog
 
 FEWEST = 10
+_WEAK_FIT = 0.2
 _MOST = 1000
 _FOLDS, _SHUFFLES, _TREES = 5, 5, 40
 
@@ -28,6 +29,11 @@ class Importance:
     entries: Sequence[LoggedTrial]
     shares: dict[str, float]
     explained: float = math.nan
+
+    @property
+    def is_weak(self) -> bool:
+        """Whether the forest explains too little for the shares to mean anything."""
+        return self.explained < _WEAK_FIT
 
     def frame(self) -> pd.DataFrame:
         """Return the columns ``setting`` and ``importance``."""

@@ -25,7 +25,6 @@ from naslib_core.store.atomic import replacing
 from naslib_core.store.search_log import LoggedTrial, SearchLog
 
 _MOST_ROWS, _MOST_BARS, _MOST_SETTINGS, _MOST_CATEGORIES = 20, 12, 6, 10
-_WEAK_FIT = 0.2
 _BLUE, _ORANGE = style.COLOURS[:2]
 _GREY = "#aaaaaa"
 
@@ -181,7 +180,7 @@ def _fit(found: Importance) -> str:
         f"{counted(found.entries[0].ask.stop, 'epoch')}, and explains "
         f"{max(found.explained, 0):.0%} of their variance on held-out trials. "
     )
-    if found.explained < _WEAK_FIT:
+    if found.is_weak:
         return text + "That is too little to tell which settings mattered."
     return text + "The shares hold for the configurations that were tried, not the whole space."
 

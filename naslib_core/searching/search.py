@@ -9,6 +9,7 @@ import numbers
 import os
 import threading
 import time
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -340,12 +341,20 @@ class Search:
         Returns:
             The columns ``setting`` and ``importance``: the share of the variance in the results'
             ranks that a forest no longer explains on held-out trials once the setting is shuffled.
-            It is empty with fewer than ten results of one length.
+            It is empty with fewer than ten results of one length. A warning says if the forest
+            fits too poorly to be trusted.
         """
         from naslib_core.analysis.importance import importance_in
 
         with self._reading() as log:
-            return importance_in(log).frame()
+            found = importance_in(log)
+        if found.is_weak:
+            warnings.warn(
+                f"the forest explains only {max(found.explained, 0):.0%} of the variance on "
+                "held-out trials, which is too little to tell which settings mattered",
+                stacklevel=2,
+            )
+        return found.frame()
 
     def report(self) -> Path:
         """Write ``report.html`` into the search's folder, and return its path."""

@@ -63,6 +63,8 @@ def test_a_report_does_not_explain_noise(tmp_path):
     rng = np.random.default_rng(0)
     found = search(tmp_path, 40, lambda trial: rng.normal(), method="random-search")
     assert "too little to tell which settings mattered" in found.report().read_text()
+    with pytest.warns(UserWarning, match="too little to tell"):
+        found.importance()
 
 
 def test_the_report_has_every_part_and_keeps_the_users_text_as_text(tmp_path):
