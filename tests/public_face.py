@@ -6,6 +6,8 @@ python tests/public_face.py > tests/release/public_face.txt
 import dataclasses
 import importlib
 import inspect
+import pkgutil
+import re
 from typing import Protocol
 
 import typer.main
@@ -31,6 +33,7 @@ MODULES = (
     "naslib_torch",
 )
 FURTHER = (
+    "naslib_core.optimizer:NEEDS",
     "naslib_core.report.drawing:draw_architecture",
     "naslib_core.report.drawing:drawing_size",
     "naslib_core.searching.trial:FinishedTrial",
@@ -39,7 +42,57 @@ FURTHER = (
     "naslib_core.study.describe:Description",
     "naslib_core.study.tune:Tuning",
     "naslib_core.study.verify:Verification",
+    "naslib_optimizers.weight_sharing:Draw",
+    "naslib_spaces.nasbench201:official_order",
+    "naslib_spaces.nasbench201:unique_string",
+    "naslib_spaces.nasbench201:without_dead_branches",
+    "naslib_torch.data.official:with_last_held_out",
 )
+
+# Of these classes, only the members that the docs and examples use are promised.
+BASES = {
+    "naslib_optimizers.weight_sharing:Discretization": "final provisional reserve sampler "
+    "needs_logits",
+    "naslib_optimizers.weight_sharing:Regularizer": "gradient sampler needs_logits",
+    "naslib_optimizers.weight_sharing:Sampler": "candidate learn subnet weights setup config space "
+    "rng relaxation search supernet",
+    "naslib_optimizers.weight_sharing:Settings": "parts sampler regularizer regularization "
+    "discretization selection",
+    "naslib_optimizers.weight_sharing:Softmax": "candidate draw expected logits mixture strongest",
+    "naslib_optimizers.weight_sharing:WeightSharing": "train validate",
+}
+# The same for objects that the library hands out. Where their classes lie is not promised.
+HANDED_OUT = {
+    "naslib_core.analysis.properties:Difficulty": "test_regret",
+    "naslib_core.analysis.properties:Distribution": "best",
+    "naslib_core.analysis.properties:Landscape": "optima",
+    "naslib_core.optimizer.function:FunctionOptimizer": "evaluate",
+    "naslib_core.space.relaxation:Decision": "options span",
+    "naslib_core.space.relaxation:Relaxation": "decisions",
+    "naslib_core.testing:ConformanceError": "law example",
+    "naslib_torch.data.splits:DataSet": "search task test",
+    "naslib_torch.data.splits:Examples": "inputs targets",
+    "naslib_torch.data.splits:SearchData": "task train",
+    "naslib_torch.live:LiveBenchmark": "train_and_save",
+    "naslib_torch.model:Model": "encode export predict task",
+    "naslib_torch.modules.benchmark:ModuleBenchmark": "load_model",
+    "naslib_torch.networks.layers:Style": "conv",
+}
+_AUTOML = "from_automl_naslib to_automl_naslib"
+CONVERTERS = {
+    "darts": f"pairs from_pairs parameters {_AUTOML}",
+    "darts-rnn": "pairs from_pairs",
+    "nas-hpo": "from_settings parameters",
+    "nasbench-graph": "key from_key",
+    "nasbench-macro": "parameters",
+    "nasbench-nlp": "from_recipe to_recipe parameters",
+    "nasbench101": "from_matrix to_matrix official_hash parameters",
+    "nasbench1shot1-1": "to_nasbench101 from_nasbench101",
+    "nasbench201": _AUTOML,
+    "nats-size": "index parameters",
+    "robustdarts-s1": f"pairs from_pairs parameters {_AUTOML}",
+    "transnas-micro": f"parameters {_AUTOML}",
+}
 
 # Without an underscore, because other modules of the library use them, but not promised.
 INTERNAL = {
@@ -99,6 +152,17 @@ def _thing(name, thing):
                 yield from _call(f"{name}.{member}", value) if is_code else [f"{name}.{member}"]
 
 
+def _members(name, kind, members):
+    own = (base for base in kind.__mro__ if base.__module__.startswith("naslib_"))
+    source = "".join(map(inspect.getsource, own))
+    for member in members.split():
+        value = getattr(kind, member, None)
+        if inspect.isfunction(value) or inspect.ismethod(value):
+            yield from _call(f"{name}.{member}", value)
+        elif value is not None or re.search(rf"self\.{member}\b|^    {member}: ", source, re.M):
+            yield f"{name}.{member}"
+
+
 def _command(name, command):
     yield name
     for parameter in command.params:
@@ -140,6 +204,14 @@ def public_face():
             lines += [f"{name}.{n}"] if listed else _thing(f"{name}.{n}", getattr(module, n))
     for module, _, name in (reference.partition(":") for reference in FURTHER):
         lines += _thing(f"{module}.{name}", getattr(importlib.import_module(module), name))
+    for reference, members in BASES.items():
+        name = reference.replace(":", ".")
+        lines += [name, *_members(name, pkgutil.resolve_name(reference), members)]
+    for reference, members in HANDED_OUT.items():
+        kind = pkgutil.resolve_name(reference)
+        lines += _members(f"member {kind.__name__}", kind, members)
+    for name, members in CONVERTERS.items():
+        lines += _members(f"space {name}", type(nas.get_space(name)), members)
     for hook in ("naslib_register", "naslib_run_finished"):
         lines += _call(f"hook {hook}", getattr(Hooks, hook))
     lines += [f"study file {key}" for key in StudyFile.model_fields]
