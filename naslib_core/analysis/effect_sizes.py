@@ -38,15 +38,18 @@ class Regrets:
         best = np.fmax.reduce(np.concatenate(merits)) if math.isnan(best) else best
         return [np.maximum(best - merit, 0.0) for merit in merits]
 
-    def _scale(self, means: Floats) -> Floats:
-        """Return the unit of regret, for mean regrets with a row a method."""
-        scale: Floats = np.fmax.reduce(means[self._scaling])
+    def _scale(self, means: Floats) -> float:
+        """Return the unit of regret, given each method's mean regret."""
         # Where every search is at the optimum, whatever is not sets the scale.
-        scale = np.where(scale > 0, scale, np.fmax.reduce(means))
-        return np.where(scale > 0, scale, 1.0)
+        worst = (np.fmax.reduce(means[self._scaling]), np.fmax.reduce(means))
+        return next((float(scale) for scale in worst if scale > 0), 1.0)
 
     def means(self) -> pd.DataFrame:
-        """Return each method's mean over the benchmarks, with a bootstrap interval."""
+        """Return each method's mean over the benchmarks, with a bootstrap interval.
+
+        The interval takes the units as given. The worst of several resampled means is too large
+        on average, so resampling the units too would push every interval down.
+        """
         totals, fewest = np.zeros((len(self.methods), 1 + statistics.RESAMPLES)), math.inf
         for bench in self.benchmarks:
             rows = []
@@ -54,7 +57,8 @@ class Regrets:
                 chunks = statistics.resamplings(len(own), statistics.RESAMPLES)
                 rows.append(np.concatenate([[own.sum()], *(w @ own for w in chunks)]) / len(own))
                 fewest = min(fewest, len(own))
-            totals += np.array(rows) / self._scale(np.array(rows)) / len(self.benchmarks)
+            means = np.array(rows)
+            totals += means / self._scale(means[:, 0]) / len(self.benchmarks)
         low, high = np.full((2, len(self.methods)), np.nan)
         if 1 < fewest < math.inf:
             tail = statistics.expanded_tail(int(fewest))

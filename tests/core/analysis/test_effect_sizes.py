@@ -47,7 +47,7 @@ def test_the_probability_of_improvement_is_mann_and_whitneys(results):
 
 def test_the_intervals_cover_the_true_effects():
     rng, repeats, misses = np.random.default_rng(0), 150, np.zeros(2)
-    runs = pd.DataFrame({"seed": np.arange(20)})
+    runs, bad = pd.DataFrame({"seed": np.arange(20)}), ["bad", "as bad", "no better"]
     for _ in range(repeats):
         benchmarks = [
             BenchmarkScores(
@@ -57,13 +57,16 @@ def test_the_intervals_cover_the_true_effects():
                 best=0.0,
                 entries={
                     name: MethodScores(runs, rng.exponential(mean * unit, 20))
-                    for name, mean in (("good", 1), ("bad", 3))
+                    for name, mean in {"good": 1, **dict.fromkeys(bad, 3)}.items()
                 },
             )
             for unit in (0.01, 1, 50)
         ]
-        regret = Regrets(benchmarks, ["good", "bad"], None).means().iloc[0]
+        regret = Regrets(benchmarks, ["good", *bad], None).means().iloc[0]
+        true = np.mean(
+            [float(b.name) / max(b.entries[m].scores.mean() for m in bad) for b in benchmarks]
+        )
         chance = improvements(benchmarks, [("good", "bad")]).iloc[0]
-        misses += [not regret.low < 1 / 3 < regret.high, not chance.low < 3 / 4 < chance.high]
+        misses += [not regret.low < true < regret.high, not chance.low < 3 / 4 < chance.high]
     assert (misses > 0).all()
     assert (misses <= stats.binom.ppf(0.995, repeats, 0.05)).all()
