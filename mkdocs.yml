@@ -6,7 +6,7 @@ strict: true
 theme:
   name: material
   font: false
-  features: [navigation.tabs, navigation.footer, content.code.copy]
+  features: [navigation.tabs, navigation.footer, content.code.copy, toc.integrate]
 
 validation:
   omitted_files: warn
