@@ -6,7 +6,7 @@ The measure is the geometric mean over seeds of the incumbent's rank among all o
 architectures by mean validation result; tied architectures share their middle rank. The peers get
 60 evaluations, and graph-bo gets 30 and, in other runs, 60. Every method has a study folder of its
 own under --out, so a second call makes only the runs that are missing. It needs the tables
-(``naslib data fetch all``) and the extra ``bridges``. A run of CQR takes a minute;
+(``naslib data fetch all``) and the extra ``bridges``. A run of CQR takes a minute or two;
 --cqr and the like set a peer's seeds, and 0 leaves it out.
 """
 
@@ -82,7 +82,9 @@ def main():
     groups, labels = runs.groupby(["benchmark", "method"]), [entry[0] for entry in plan]
     means = groups.log_rank.mean().unstack().loc[TABLES, labels]
     means["best peer"] = means[list(peers)].min(axis=1)
-    means.loc["all"] = means.mean()
+    # On the others, a peer's suggestion is moved to the nearest row, which may cost it something.
+    whole = [name for name in TABLES if nas.get_benchmark(name).space.complete]
+    means.loc["all"], means.loc["whole spaces"] = means.mean(), means.loc[whole].mean()
     print(np.exp(means).round(1).to_string(), end="\n\n")
     errors = np.sqrt((groups.log_rank.sem() ** 2).groupby("method").mean() / len(TABLES))
     print("The 95% interval of 'all', as a factor", np.exp(1.96 * errors).round(2).to_dict())
