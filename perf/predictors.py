@@ -57,7 +57,7 @@ def held_out():
         "network",
         "gp",
     ]
-    found = study("held-out", rivals, "recommended", {32: 5, 128: 2, 1024: 1}, skip_unmet=True)
+    found = study("held-out", rivals, "recommended", {32: 10, 128: 2, 1024: 1}, skip_unmet=True)
     summary = found.summary()
     for name in ("rank", "mean", "fit_cpu_seconds"):
         print(name, summary.pivot_table(name, "predictor", "size").round(3), sep="\n")

@@ -216,3 +216,10 @@ def test_the_methods_encoding_reaches_a_predictor_that_takes_one_or_is_refused()
         nas.Method("zero-cost:score=graf")
     with pytest.raises(nas.InputError, match="is not a method"):
         run(nas.PredictorSpec("graf"))
+
+
+@pytest.mark.parametrize("scores", ["", ":scores=zen+jacov"])
+def test_a_list_of_scores_is_written_as_it_is_read(scores):
+    for kind, name in ((nas.PredictorSpec, "graf"), (nas.Method, "graph-bo")):
+        spec = kind(name + scores)
+        assert kind(str(spec)).config == spec.config

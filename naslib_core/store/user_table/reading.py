@@ -7,6 +7,7 @@ import functools
 import io
 import json
 import lzma
+import os
 import re
 import unicodedata
 import zipfile
@@ -72,7 +73,7 @@ def read_columns(source: Path | pd.DataFrame, wanted: Sequence[str], encoding: s
     """Read these columns of a data frame, or of a file of Parquet, JSON or separated text."""
     if isinstance(source, pd.DataFrame):
         return _from_frame("the data frame", source, wanted)
-    if re.search(_UNREAD, source.name) or source.is_dir():
+    if re.search(_UNREAD, source.name) or os.path.isdir(source):
         raise InputError(f"{source} is not read; save it as CSV, or pass it as a pandas DataFrame")
     try:
         if not source.is_file():

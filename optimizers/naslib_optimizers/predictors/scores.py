@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, PlainSerializer
 
 import naslib_core as nas
 from naslib_core.typing import Floats
@@ -128,7 +128,9 @@ def _names(given: Any) -> Any:
     return tuple(dict.fromkeys(name for names in named for name in names))
 
 
-ScoreNames = Annotated[tuple[str, ...], BeforeValidator(_names)]
+ScoreNames = Annotated[
+    tuple[str, ...], BeforeValidator(_names), PlainSerializer(lambda names: "+".join(names) or None)
+]
 """A setting of zero-cost scores: names joined by ``+``, where ``suite-zero`` stands for its 13."""
 
 

@@ -295,3 +295,8 @@ def test_gaps_in_a_curve_of_times_are_charged_by_that_trainings_own_clock(load):
     assert table.final._seconds_until(table.final_fidelity).ravel().tolist() == pytest.approx(
         [9, 891, 3300]
     )
+
+
+def test_a_name_too_long_for_the_file_system_is_wrong_input():
+    with pytest.raises(nas.InputError):
+        nas.load_table("t" * 400 + ".csv", choices=["op"], valid="v", maximize=True)
