@@ -1,6 +1,5 @@
 """The model-based methods as a whole, under the harness."""
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +7,7 @@ import pytest
 from scipy import stats
 
 import naslib_core as nas
+from naslib_core.registry.suites import expand_benchmarks
 from naslib_core.space.encodings import WeisfeilerLehman
 
 METHODS = ["graph-bo", "forest-bo", "bananas", "nasbowl", "weaknas:pool=200"]
@@ -148,9 +148,9 @@ def test_a_batch_of_nasbowl_has_no_two_isomorphic_cells():
 
 def test_graph_bo_names_the_tables_that_its_page_says_it_was_tuned_on():
     page = (Path(__file__).parents[2] / "docs/graph-bo.md").read_text()
-    sentence = page.partition("on the suite `tuning`:")[2].partition("validation results")[0]
+    assert "were chosen on [the suite `tuning`]" in page
     optimizer = nas.Method("graph-bo").optimizer
-    assert list(optimizer.tuned_on) == re.findall("`(.+?)`", sentence)
+    assert list(optimizer.tuned_on) == list(expand_benchmarks(["tuning"]))
     assert f"about {optimizer.tuning_evaluations:,} looked-up evaluations" in page
 
 

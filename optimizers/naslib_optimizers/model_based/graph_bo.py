@@ -23,7 +23,7 @@ from naslib_optimizers.model_based.range_features import RangeFeatures
 from naslib_optimizers.model_based.range_search import RangeSearch
 from naslib_optimizers.model_based.repeats import Repeats
 from naslib_optimizers.model_based.targets import TargetName
-from naslib_optimizers.predictors.scores import ScoreNames, need_of
+from naslib_optimizers.predictors.scores import ScoreNames, names_in, need_of
 
 _HINTED = 2
 _SCOUTING_SHARE = 0.1
@@ -55,7 +55,7 @@ class GraphBo(SingleFidelity):
         objectives: bool = nas.component(True, off=False)
         limits: bool = nas.component(True, off=False)
         sources: bool = nas.component(True, off=False)
-        scores: ScoreNames = nas.component((), off=())
+        scores: ScoreNames = nas.component(None, off=None)
         repeats: Share = nas.component(nas.tunable(0.25, low=0.0, high=0.4), off=0.0)
         repeat_after: NonNegativeInt = nas.tunable(50, low=20, high=100)
         initial: PositiveInt = nas.tunable(4, low=2, high=20, log=True)
@@ -92,7 +92,7 @@ class GraphBo(SingleFidelity):
 
     @classmethod
     def needs_with(cls, config: Config) -> Collection[str]:
-        return [*cls.needs, *map(need_of, config.scores)]
+        return [*cls.needs, *map(need_of, names_in(config.scores))]
 
     def setup(self) -> None:
         config, problem, space = self.config, self.problem, self.space
@@ -116,7 +116,7 @@ class GraphBo(SingleFidelity):
         """Return the sources' results, and the zero-cost scores of a sample."""
         sources = self.problem.sources if self.config.sources else ()
         found = [Evidence(source.architectures, source.losses[:, None]) for source in sources]
-        names = self.config.scores
+        names = names_in(self.config.scores)
         return [*found, scored(self.problem, names, sample)] if names else found
 
     def new_search(self) -> BayesianSearch:

@@ -13,7 +13,7 @@ from naslib_core.space import encodings
 from naslib_core.typing import Floats
 from naslib_optimizers.predictors.encoded import Trees
 from naslib_optimizers.predictors.gaussian_process import KernelLearner, Posterior
-from naslib_optimizers.predictors.scores import Informed, InformedConfig
+from naslib_optimizers.predictors.scores import Informed, InformedConfig, names_in
 
 # Each group's share of the prior variance. docs/predictors.md says how these were found.
 _CHOICES = {"unordered": 0.7, "ordered": 0.3, "scales": 3.0}
@@ -88,7 +88,7 @@ class GraphEnsemble(Informed):
         return np.hstack([*own, told, np.zeros((len(told), 1))])
 
     def _learner(self) -> KernelLearner:
-        scores = len(self.config.scores)
+        scores = len(names_in(self.config.scores))
         groups = [(scaler.width, scaler.share) for scaler in self._scalers.values()]
         groups += [(self._known.shape[1] - scores, _MEASURES), (scores, _SCORES), (1, 1e-9)]
         widths, shares = np.array([group for group in groups if group[0]]).T

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
-from pydantic import BeforeValidator, PlainSerializer
+from pydantic import BeforeValidator
 
 import naslib_core as nas
 from naslib_core.typing import Floats
@@ -120,18 +120,21 @@ class AzNas(nas.Predictor):
         return np.asarray(-np.log(ranks / len(self._places)).sum(axis=1))
 
 
-def _names(given: Any) -> Any:
-    words = given.split("+") if isinstance(given, str) else given or ()
-    if not isinstance(words, list | tuple) or not all(isinstance(w, str) for w in words):
-        return given
-    named = (SUITE_ZERO if word.strip() == "suite-zero" else [word.strip()] for word in words)
-    return tuple(dict.fromkeys(name for names in named for name in names))
+def _joined(given: Any) -> Any:
+    if isinstance(given, list | tuple) and all(isinstance(name, str) for name in given):
+        return "+".join(given) or None
+    return given
 
 
-ScoreNames = Annotated[
-    tuple[str, ...], BeforeValidator(_names), PlainSerializer(lambda names: "+".join(names) or None)
-]
+ScoreNames = Annotated[str | None, BeforeValidator(_joined)]
 """A setting of zero-cost scores: names joined by ``+``, where ``suite-zero`` stands for its 13."""
+
+
+def names_in(scores: str | None) -> list[str]:
+    """Return the scores that a ``ScoreNames`` setting stands for, each once."""
+    words = map(str.strip, scores.split("+")) if scores else ()
+    named = (SUITE_ZERO if word == "suite-zero" else [word] for word in words)
+    return list(dict.fromkeys(name for names in named for name in names))
 
 
 class InformedConfig(nas.Config):
@@ -142,7 +145,7 @@ class InformedConfig(nas.Config):
     """
 
     measures: bool = nas.component(True, off=False)
-    scores: ScoreNames = ()
+    scores: ScoreNames = None
 
 
 class Informed(nas.Predictor):
@@ -150,13 +153,14 @@ class Informed(nas.Predictor):
 
     @classmethod
     def needs_with(cls, config: Any) -> Collection[str]:
-        return {*cls.needs, *map(need_of, config.scores)}
+        return {*cls.needs, *map(need_of, names_in(config.scores))}
 
     def setup(self) -> None:
-        self._scores = Scores(self.problem, self.config.scores)
+        names = names_in(self.config.scores)
+        self._scores = Scores(self.problem, names)
         example = self.space.sample(np.random.default_rng(0))
         free = self.problem.measures(example) if self.config.measures else ()
-        self._measures = [name for name in free if name not in self.config.scores]
+        self._measures = [name for name in free if name not in names]
 
     def informed(self, architectures: Sequence[nas.Architecture]) -> Floats:
         """Return a column for each measure and each score. What is unknown is ``-inf``."""
