@@ -100,7 +100,11 @@ def _by_index() -> list[Architecture]:
 
 
 def without_dead_branches(architecture: Architecture) -> Architecture:
-    """Return the cell with ``none`` on every edge that lies on no path from input to output."""
+    """Return the cell with ``none`` on every edge that lies on no path from input to output.
+
+    Args:
+        architecture: A cell of NAS-Bench-201.
+    """
     edges = [edge for edge, op in zip(EDGES, architecture, strict=True) if op]
     from_input, to_output = {0}, {3}
     for source, target in edges:
@@ -118,8 +122,11 @@ def without_dead_branches(architecture: Architecture) -> Architecture:
 def unique_string(architecture: Architecture, *, zeros: bool = True) -> str:
     """Return the official text by which equivalent cells are grouped into 6,466 classes.
 
-    With ``zeros=False``, ``none`` counts as an ordinary op, which gives 12,751. The official rule
-    is followed as it stands, so some equivalent cells still differ.
+    The official rule is followed as it stands, so some equivalent cells still differ.
+
+    Args:
+        architecture: A cell of NAS-Bench-201.
+        zeros: If false, ``none`` counts as an ordinary op, which gives 12,751 classes.
     """
     texts = ["0"]
     for node in range(1, 4):

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 class Part:
     """A part of one run. It has ``config``, ``space``, ``rng``, ``supernet`` and ``relaxation``.
 
-    ``search`` is the method at work. Prepare anything else in ``setup``.
+    Prepare anything else in ``setup``.
     """
 
     def __init__(self, search: WeightSharing) -> None:
@@ -44,18 +44,30 @@ class Sampler(Part, ABC):
 
     Subclass this for a distribution over paths, and ``Softmax`` for one that is learned by
     gradient descent.
+
+    Args:
+        search: The method at work, which makes its own parts.
     """
 
     @abstractmethod
     def candidate(self) -> Architecture:
-        """Draw an architecture of the space."""
+        """Return a random architecture of the space."""
 
     def subnet(self, progress: float) -> Subnet:
-        """Draw the path or mixture to train. ``progress`` runs from 0 to 1 over the search."""
+        """Return the path or mixture to train.
+
+        Args:
+            progress: The share of the search that is done, from 0 to 1.
+        """
         return self.candidate()
 
     def learn(self, train: object, progress: float) -> None:
-        """Improve the distribution. ``train`` is the batch that the weights will see next."""
+        """Improve the distribution.
+
+        Args:
+            train: The batch that the shared weights will see next.
+            progress: The share of the search that is done, from 0 to 1.
+        """
 
     def weights(self) -> Mapping[str, Sequence[float]] | None:
         """Return each choice's preferences over its values, for the report."""
@@ -73,7 +85,11 @@ class _BesideSampler(Part):
 
 
 class Regularizer(_BesideSampler, ABC):
-    """A penalty on the architecture weights, which is added to the validation loss."""
+    """A penalty on the architecture weights, which is added to the validation loss.
+
+    Args:
+        search: The method at work, which makes its own parts.
+    """
 
     @abstractmethod
     def gradient(self, logits: Floats, progress: float) -> Floats:
@@ -87,14 +103,18 @@ class Regularizer(_BesideSampler, ABC):
 
 
 class Discretization(_BesideSampler):
-    """Turns the trained supernet into an architecture. As it is, it takes the greatest weights."""
+    """Turns the trained supernet into an architecture. As it is, it takes the greatest weights.
+
+    Args:
+        search: The method at work, which makes its own parts.
+    """
 
     def reserve(self) -> float:
         """Return the share of the budget that the search must leave for ``final``."""
         return 0.0
 
     def provisional(self) -> Architecture:
-        """Name the incumbent after an epoch."""
+        """Return the incumbent after an epoch."""
         return self.sampler.strongest()
 
     def final(self) -> Iterator[Architecture]:

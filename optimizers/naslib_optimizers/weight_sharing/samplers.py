@@ -29,7 +29,12 @@ class Uniform(Sampler):
 
 
 class Draw(NamedTuple):
-    """A mixture, and the function that turns a gradient by it into one by the logits."""
+    """A mixture that was made from logits.
+
+    Attributes:
+        mixture: The weight of each option.
+        backward: Turns a gradient by the mixture into one by the logits.
+    """
 
     mixture: Floats
     backward: Callable[[Floats], Floats]
@@ -40,6 +45,9 @@ class Softmax(Sampler):
 
     Adam descends the validation loss by ``logits``. A subclass overrides ``expected`` for another
     way from logits to a mixture, or ``draw`` for a random one.
+
+    Args:
+        search: The method at work, which makes its own parts.
     """
 
     def setup(self) -> None:
@@ -52,17 +60,27 @@ class Softmax(Sampler):
         return 0
 
     def expected(self, logits: Floats) -> Draw:
-        """Return the mean of ``draw``."""
+        """Return the mean of ``draw``.
+
+        Args:
+            logits: The architecture weights, as ``relaxation`` lays them out.
+        """
         return self._softmax(logits, 1.0)
 
     def draw(self, logits: Floats, progress: float) -> Draw:
-        """Return the mixture for one step."""
+        """Return the mixture for one step.
+
+        Args:
+            logits: The architecture weights, as ``relaxation`` lays them out.
+            progress: The share of the search that is done, from 0 to 1.
+        """
         return self.expected(logits)
 
     def mixture(self, without: Sequence[int] = ()) -> Floats:
         """Return the expected mixture as it is now, in which removed options have weight 0.
 
-        The entries ``without`` get weight 0 too, and the others do not make up for them.
+        Args:
+            without: Entries that get weight 0 too. The others do not make up for them.
         """
         mixture = self._among_kept(self.expected).mixture
         mixture[list(without)] = 0

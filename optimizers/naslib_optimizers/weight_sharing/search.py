@@ -31,6 +31,10 @@ class WeightSharing(nas.Optimizer):
     schedule follows the share of the search that is done, so it runs its course under any budget.
 
     A method is a subclass whose ``Config``, a subclass of ``Settings``, names its parts.
+
+    Args:
+        problem: The space, the budget and the trainer of the run. A study supplies it.
+        config: The settings. The default is ``Config()``.
     """
 
     Config: type[Settings] = Settings  # type: ignore[misc]

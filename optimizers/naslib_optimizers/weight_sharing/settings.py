@@ -44,8 +44,35 @@ _BUILT_IN = {
 class Settings(nas.Config):
     """The settings of a weight-sharing method. The defaults are first-order DARTS's.
 
-    ``docs/weight-sharing.md`` explains each. Where ``WeightSharing.defaults`` has a value for a
-    setting, ``None`` stands for that value.
+    Where ``WeightSharing.defaults`` has a value for a setting, ``None`` stands for that value.
+
+    Attributes:
+        sampler: The name of the part that draws each step's path or mixture.
+        order: 2 differentiates through one step of SGD.
+        architecture_rate: Adam's rate for the architecture weights or the controller.
+        architecture_momentum: That Adam's first beta.
+        architecture_epsilon: That Adam's epsilon.
+        controller_samples: The samples in one update of the controller.
+        controller_interval: The steps between two updates of the controller.
+        regularizer: The name of the penalty on the architecture weights.
+        regularization: The penalty's strength.
+        warm_up: The share of the search in which only the shared weights learn.
+        prune_to: Halfway, keep this many options of each choice. 0 keeps all.
+        search_only_ops: Whether mixtures include operations that no answer can have.
+        early_stopping: Whether to stop when the Hessian's dominant eigenvalue rises.
+        growth: The factor by which that eigenvalue must rise.
+        discretization: The name of the part that chooses the answer.
+        selection: The largest share of the budget that is kept for choosing the answer.
+        candidates: How many candidates are tried with the shared weights.
+        screening_batches: On how many validation batches each is tried.
+        finalists: How many of them then get all validation data.
+        epochs: Stop after this many, if the budget lasts.
+        batch_norm: Validate with each batch's own statistics, or with running ones.
+        affine: Whether the norms in cells have a scale and a shift.
+        extra_norms: Whether to add norms after pooling and after recurrent states.
+        partial_channels: With K, a choice of operations sees 1/K of the channels.
+        batch_size: That of the shared weights. The default is the pipeline's.
+        learning_rate: That of the shared weights. The default is the pipeline's.
     """
 
     parts: ClassVar[Mapping[str, type[Part]]] = {}

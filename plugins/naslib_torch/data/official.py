@@ -35,7 +35,12 @@ def _whole(name: str) -> DataSet:
 
 
 def with_last_held_out(name: str, share: float) -> DataSet:
-    """Return the images with the last share of the training set for validation."""
+    """Return the images with the last share of the training set for validation.
+
+    Args:
+        name: A data set of images, such as ``"fashion-mnist"``.
+        share: The share to hold out, between 0 and 1.
+    """
     whole = _whole(name)
     task, both = whole.search.task, whole.search.train
     cut = len(both) - max(round(share * len(both)), 1)
