@@ -47,9 +47,9 @@ def edges_of(bits: Bits) -> list[Edge]:
     return list(itertools.compress(EDGES, bits))
 
 
-def live(edges: list[Edge]) -> list[Edge]:
+def live(edges: list[Edge], output: int = OUTPUT) -> list[Edge]:
     """Return the edges on a path from the input to the output. They come sorted by target."""
-    reached, leading = {0}, {OUTPUT}
+    reached, leading = {0}, {output}
     for source, target in edges:
         if source in reached:
             reached.add(target)

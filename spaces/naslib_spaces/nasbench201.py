@@ -12,6 +12,7 @@ import networkx as nx
 
 from naslib_core.errors import InputError
 from naslib_core.space import Architecture, Choice, Graph, GraphSpace, Op
+from naslib_spaces.nasbench101_wiring import live
 from naslib_spaces.notation import indices, official_index
 
 OPS = (
@@ -105,18 +106,8 @@ def without_dead_branches(architecture: Architecture) -> Architecture:
     Args:
         architecture: A cell of NAS-Bench-201.
     """
-    edges = [edge for edge, op in zip(EDGES, architecture, strict=True) if op]
-    from_input, to_output = {0}, {3}
-    for source, target in edges:
-        if source in from_input:
-            from_input.add(target)
-    for source, target in reversed(edges):
-        if target in to_output:
-            to_output.add(source)
-    return tuple(
-        op if source in from_input and target in to_output else 0
-        for (source, target), op in zip(EDGES, architecture, strict=True)
-    )
+    kept = live(list(itertools.compress(EDGES, architecture)), output=3)
+    return tuple(op if edge in kept else 0 for edge, op in zip(EDGES, architecture, strict=True))
 
 
 def unique_string(architecture: Architecture, *, zeros: bool = True) -> str:
