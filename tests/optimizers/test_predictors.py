@@ -223,3 +223,9 @@ def test_a_list_of_scores_is_written_as_it_is_read(scores):
     for kind, name in ((nas.PredictorSpec, "graf"), (nas.Method, "graph-bo")):
         spec = kind(name + scores)
         assert kind(str(spec)).config == spec.config
+
+
+@pytest.mark.parametrize("scores", ["zen++jacov", "zen+", "zen jacov", ""])
+def test_a_malformed_list_of_scores_is_refused(scores):
+    with pytest.raises(nas.InputError, match="scores"):
+        nas.Method("graph-bo", scores=scores)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 
 import naslib_core as nas
 from naslib_core.typing import Floats
@@ -126,7 +126,8 @@ def _joined(given: Any) -> Any:
     return given
 
 
-ScoreNames = Annotated[str | None, BeforeValidator(_joined)]
+_Joined = Annotated[str, Field(pattern=r"^\s*[^+\s]+(\s*\+\s*[^+\s]+)*\s*$")]
+ScoreNames = Annotated[_Joined | None, BeforeValidator(_joined)]
 """A setting of zero-cost scores: names joined by ``+``, where ``suite-zero`` stands for its 13."""
 
 
